@@ -1,0 +1,7 @@
+package devstack
+
+import "syscall"
+
+func setParentDeathSignal(attributes *syscall.SysProcAttr, signal syscall.Signal) {
+	attributes.Pdeathsig = signal
+}

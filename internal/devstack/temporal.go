@@ -1,0 +1,75 @@
+package devstack
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"syscall"
+
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/log"
+
+	"github.com/georefresh/georefresh"
+)
+
+func (s *Stack) startTemporal(ctx context.Context, opts Options) error {
+	settings := filepath.Join(s.dir, "temporal-dev.yml")
+	if err := os.WriteFile(settings, []byte(georefresh.TemporalDevSettings), 0o644); err != nil {
+		return err
+	}
+	wanted := []int{opts.TemporalPort}
+	if !opts.Headless {
+		wanted = append(wanted, opts.UIPort)
+	}
+	return withPorts(wanted, func(ports []int) (err error) {
+		s.TemporalAddress = address(ports[0])
+		args := []string{
+			"--env-file", settings, "server", "start-dev", "--ip", loopback,
+			"--port", strconv.Itoa(ports[0]), "--db-filename", filepath.Join(s.dir, "temporal.db"),
+		}
+		if opts.Headless {
+			args = append(args, "--headless")
+		} else {
+			s.UIAddress = address(ports[1])
+			args = append(args, "--ui-port", strconv.Itoa(ports[1]))
+		}
+		if opts.NoSync {
+			// A flag replaces the file's value, so that one is repeated.
+			args = append(args, "--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=OFF")
+		}
+		cmd := exec.Command(s.TemporalCLI, args...)
+		cmd.Env = environWithout("TEMPORAL_") // those describe some other server
+		s.temporal, err = startServer(ctx, server{
+			name: "Temporal", cmd: cmd, logPath: filepath.Join(s.dir, "temporal.log"),
+			stopSignal: syscall.SIGTERM, ready: s.temporalReady,
+		})
+		return err
+	})
+}
+
+// temporalReady lists workflows, which needs the namespace as well as the port.
+func (s *Stack) temporalReady(ctx context.Context, _ int) error {
+	// The SDK would meet a closed port with a long backoff.
+	if err := dial(ctx, s.TemporalAddress); err != nil {
+		return err
+	}
+	c, err := client.DialContext(ctx, client.Options{
+		HostPort: s.TemporalAddress,
+		Logger:   log.NewStructuredLogger(slog.New(slog.DiscardHandler)),
+	})
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	if _, err := c.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{PageSize: 1}); err != nil {
+		return err
+	}
+	if s.UIAddress == "" {
+		return nil
+	}
+	return dial(ctx, s.UIAddress)
+}
