@@ -56,7 +56,7 @@ func (a *account) reaches(dir string) bool {
 	}
 	cmd := exec.Command("/bin/sh", "-c", ":")
 	cmd.Dir = dir
-	return runToEnd(context.Background(), cmd, a) == nil
+	return runAs(context.Background(), cmd, a) == nil
 }
 
 func reachableTempDir(a *account) (string, error) {

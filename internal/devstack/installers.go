@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -52,7 +53,7 @@ func (t toolbox) conda(folder string, user *account, packages ...string) install
 			// A strict umask of root's would hide the files from user.
 			cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `umask 022 && exec "$@"`, "sh"}, cmd.Args...)
 		}
-		if err := runToEnd(ctx, cmd, nil); err != nil {
+		if err := Run(ctx, cmd); err != nil {
 			return err
 		}
 		return os.WriteFile(marker, nil, 0o644)
@@ -73,7 +74,7 @@ func (t toolbox) apt(packages ...string) installer {
 			}
 			// It stays in the terminal's process group, where sudo can ask for a
 			// password, and is never killed, which would damage the package database.
-			return t.command(command[0], append(command[1:len(command):len(command)], args...)...).Run()
+			return t.command(command[0], slices.Concat(command[1:], args)...).Run()
 		}
 		// One broken repository fails the update, and need not fail the install.
 		_ = run("update")
@@ -84,7 +85,7 @@ func (t toolbox) apt(packages ...string) installer {
 func (t toolbox) brew(formulae ...string) installer {
 	program := firstProgram("brew")
 	return installer{program, "into Homebrew's folders", func(ctx context.Context) error {
-		return runToEnd(ctx, t.command(program, append([]string{"install"}, formulae...)...), nil)
+		return Run(ctx, t.command(program, append([]string{"install"}, formulae...)...))
 	}}
 }
 
@@ -96,7 +97,7 @@ func (t toolbox) goInstall(pkg string) installer {
 		defer func() { _ = os.RemoveAll(draft) }()
 		cmd := t.command(program, "install", pkg)
 		cmd.Env = append(os.Environ(), "GOBIN="+draft, "CGO_ENABLED=0")
-		if err := runToEnd(ctx, cmd, nil); err != nil {
+		if err := Run(ctx, cmd); err != nil {
 			return err
 		}
 		if err := os.MkdirAll(bin, 0o755); err != nil {

@@ -77,7 +77,7 @@ func initCluster(ctx context.Context, bin, data string, user *account, noSync bo
 	var output strings.Builder
 	cmd := postgresCommand(bin, "initdb", filepath.Dir(data), args...)
 	cmd.Stdout, cmd.Stderr = &output, &output
-	if err := runToEnd(ctx, cmd, user); err != nil {
+	if err := runAs(ctx, cmd, user); err != nil {
 		return fmt.Errorf("%s: %w\n%s", cmd.Path, err, output.String())
 	}
 	return os.Rename(draft, data)

@@ -78,9 +78,13 @@ func (p *process) end() {
 	}
 }
 
-// runToEnd is cmd.Run, except that cancelling also ends the command's children.
-func runToEnd(ctx context.Context, cmd *exec.Cmd, user *account) error {
-	p, err := startProcess(cmd, user, syscall.SIGTERM)
+// Run is cmd.Run, except that cancelling ctx ends the command and its children.
+// The command cannot read from the terminal.
+func Run(ctx context.Context, cmd *exec.Cmd) error { return runAs(ctx, cmd, nil) }
+
+func runAs(ctx context.Context, cmd *exec.Cmd, user *account) error {
+	// The go command tidies up after SIGINT, and not after SIGTERM.
+	p, err := startProcess(cmd, user, syscall.SIGINT)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,50 @@
+# Needs Go, make and git. Everything else is found or installed; see docs/development.md.
+
+GEOREFRESH_TOOLS_DIR ?= $(CURDIR)/.dev
+export GEOREFRESH_TOOLS_DIR
+
+BIN           := .dev/bin
+GOLANGCI_LINT ?= $(BIN)/golangci-lint
+PACKAGES      ?= ./...
+
+$(BIN)/golangci-lint: TOOL := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+$(BIN)/sqlc:          TOOL := github.com/sqlc-dev/sqlc/cmd/sqlc@v1.31.1
+$(BIN)/workflowcheck: TOOL := go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
+
+# A test runs in its package's folder, so a relative path would not do.
+ifneq ($(GEOREFRESH_CORPUS),)
+CORPUS_ENV := GEOREFRESH_CORPUS="$$(cd "$(GEOREFRESH_CORPUS)" && pwd)" && export GEOREFRESH_CORPUS &&
+CORPUS_TAG := -tags=corpus
+else
+CORPUS_ENV := echo "GEOREFRESH_CORPUS is not set, so the tests on the full data sets are left out." &&
+endif
+
+.PHONY: help build demo test lint generate
+
+help: ## list these commands
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
+
+build: ## build bin/georefresh
+	go build -o bin/georefresh ./cmd/georefresh
+
+demo: build ## refresh real data on a local PostGIS and Temporal, until Ctrl-C
+	exec bin/georefresh demo $(DEMOFLAGS)
+
+test: ## run the tests on real servers; takes PACKAGES and TESTFLAGS
+	@go build -o $(BIN)/withstack ./internal/devstack/withstack
+	@$(CORPUS_ENV) exec $(BIN)/withstack go test -count=1 $(CORPUS_TAG) $(PACKAGES) $(TESTFLAGS)
+
+lint: $(GOLANGCI_LINT) $(BIN)/workflowcheck $(BIN)/sqlc ## run golangci-lint, go vet, workflowcheck and sqlc diff
+	$(GOLANGCI_LINT) run ./...
+	go vet -tags=corpus ./...
+	$(BIN)/workflowcheck ./workflows/...
+	$(BIN)/sqlc diff --file sqlc/sqlc.yaml
+
+generate: $(BIN)/sqlc ## generate the Go code in sqlc/ from its SQL
+	$(BIN)/sqlc generate --file sqlc/sqlc.yaml
+
+# The versions are in this file, so a change to it installs the tools again.
+$(BIN)/golangci-lint $(BIN)/sqlc $(BIN)/workflowcheck: Makefile
+	@echo "Installing $(TOOL) into $(BIN); the first time takes a minute or two."
+	@GOBIN="$(CURDIR)/$(BIN)" go install $(TOOL)
+	@touch $@
