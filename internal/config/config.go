@@ -1,0 +1,169 @@
+// Package config reads the YAML file, checks it and fills in the defaults.
+package config
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Config is a checked configuration file.
+type Config struct {
+	Database  string               `yaml:"database"`
+	TaskQueue string               `yaml:"task_queue"`
+	Worker    Worker               `yaml:"worker"`
+	Pipelines map[string]*Pipeline `yaml:"pipelines"`
+
+	// Path and Modified say which file this is, and when it was last written.
+	Path     string    `yaml:"-"`
+	Modified time.Time `yaml:"-"`
+}
+
+// Worker bounds what one worker process takes on.
+type Worker struct {
+	Concurrency int `yaml:"concurrency"`
+}
+
+// Pipeline keeps one target in step with one source.
+type Pipeline struct {
+	Name      string        `yaml:"-"`
+	Source    Source        `yaml:"source"`
+	Transform Transform     `yaml:"transform"`
+	Target    Target        `yaml:"target"`
+	Batch     Batch         `yaml:"batch"`
+	Backfill  Backfill      `yaml:"backfill"`
+	Hold      Hold          `yaml:"hold"`
+	Reindex   string        `yaml:"reindex"`
+	Retention time.Duration `yaml:"retention"`
+	Schedule  Schedule      `yaml:"schedule"`
+	Tiles     Tiles         `yaml:"tiles"`
+}
+
+// The values that the keys with a fixed set of choices take.
+const (
+	CaptureTrigger   = "trigger"
+	CaptureWatermark = "watermark"
+
+	DeletesSoft = "soft"
+	DeletesHard = "hard"
+
+	RepairStructure = "structure"
+	RepairLinework  = "linework"
+	RepairNever     = "never"
+
+	EmptyKeep       = "keep"
+	EmptyQuarantine = "quarantine"
+
+	ReindexAuto   = "auto"
+	ReindexAlways = "always"
+	ReindexNever  = "never"
+
+	CacheList    = "list"
+	CacheWebhook = "webhook"
+)
+
+// Source says where rows come from and how their changes are found. In Source,
+// Transform and Target, the fields that have a JSON name make up the
+// [Definition]; the others can change without a backfill.
+type Source struct {
+	Table     Table          `yaml:"table"      json:"table"`
+	Database  string         `yaml:"database"   json:"-"`
+	Capture   string         `yaml:"capture"    json:"capture"`
+	Key       []string       `yaml:"key"        json:"key,omitempty"`
+	Geometry  string         `yaml:"geometry"   json:"geometry,omitempty"`
+	SRID      int            `yaml:"srid"       json:"srid,omitempty"`
+	Where     string         `yaml:"where"      json:"where,omitempty"`
+	UpdatedAt string         `yaml:"updated_at" json:"updated_at,omitempty"`
+	Lookback  *time.Duration `yaml:"lookback"   json:"-"` // nil: the default for the column's type
+}
+
+// Transform says how a source row becomes a target row.
+type Transform struct {
+	Columns     []string          `yaml:"columns"     json:"columns,omitempty"`
+	Exclude     []string          `yaml:"exclude"     json:"exclude,omitempty"`
+	Rename      map[string]string `yaml:"rename"      json:"rename,omitempty"`
+	Expressions map[string]string `yaml:"expressions" json:"expressions,omitempty"`
+	Types       map[string]string `yaml:"types"       json:"types,omitempty"`
+	Extent      Box               `yaml:"extent"      json:"extent,omitempty"`
+	Repair      string            `yaml:"repair"      json:"repair"`
+	Empty       string            `yaml:"empty"       json:"empty"`
+	Snap        float64           `yaml:"snap"        json:"snap,omitempty"`
+	Slow        Slow              `yaml:"slow"        json:"-"`
+}
+
+// Slow sets which shapes take the slow path, and how long each may take there.
+type Slow struct {
+	Vertices int           `yaml:"vertices"`
+	Timeout  time.Duration `yaml:"timeout"`
+}
+
+// Target is the table that a pipeline writes.
+type Target struct {
+	Table        Table  `yaml:"table"         json:"table"`
+	SRID         int    `yaml:"srid"          json:"srid"`
+	Deletes      string `yaml:"deletes"       json:"deletes"`
+	ActiveColumn string `yaml:"active_column" json:"active_column"`
+	BatchColumn  string `yaml:"batch_column"  json:"batch_column"`
+}
+
+// Soft reports whether a deleted row stays in the table, flagged.
+func (t Target) Soft() bool { return t.Deletes == DeletesSoft }
+
+// Batch bounds one batch.
+type Batch struct {
+	Rows  int   `yaml:"rows"`
+	Bytes Bytes `yaml:"bytes"`
+}
+
+// Backfill tunes a backfill.
+type Backfill struct {
+	Parallel int `yaml:"parallel"`
+}
+
+// Hold says which deletes wait for approval: those of over Share of a layer
+// that has at least MinRows.
+type Hold struct {
+	Share   float64 `yaml:"share"`
+	MinRows int64   `yaml:"min_rows"`
+}
+
+// Exceeds reports whether deleting so many of a layer's rows needs approval.
+func (h Hold) Exceeds(deletes, rows int64) bool {
+	return h.Share < 1 && rows >= h.MinRows && float64(deletes) > h.Share*float64(rows)
+}
+
+// Tiles describes a layer's tiles and the caches that hold them.
+type Tiles struct {
+	MinZoom    int      `yaml:"minzoom"`
+	MaxZoom    int      `yaml:"maxzoom"`
+	Buffer     int      `yaml:"buffer"`
+	Properties []string `yaml:"properties"` // nil: every column
+	Purge      []Cache  `yaml:"purge"`
+}
+
+// Cache is one place that is told of dirty tiles.
+type Cache struct {
+	Type      string            `yaml:"type"`
+	Name      string            `yaml:"name"`
+	MaxTiles  int64             `yaml:"max_tiles"`
+	Dir       string            `yaml:"dir"`
+	Retention time.Duration     `yaml:"retention"`
+	URL       string            `yaml:"url"`
+	Secret    string            `yaml:"secret"`
+	Headers   map[string]string `yaml:"headers"`
+}
+
+// Names returns the pipelines' names in order.
+func (c *Config) Names() []string { return slices.Sorted(maps.Keys(c.Pipelines)) }
+
+// Pipeline returns the pipeline of that name.
+func (c *Config) Pipeline(name string) (*Pipeline, error) {
+	if p, ok := c.Pipelines[name]; ok {
+		return p, nil
+	}
+	return nil, &Error{Path: c.Path, Problems: []Problem{{
+		Text: fmt.Sprintf("there is no pipeline %q; the file has %s", name, strings.Join(c.Names(), ", ")),
+	}}}
+}

@@ -1,0 +1,63 @@
+package config
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const week = 7 * 24 * time.Hour
+
+// UnmarshalYAML decodes over the defaults, so that an explicit zero stays zero.
+func (p *Pipeline) UnmarshalYAML(node *yaml.Node) error {
+	*p = Pipeline{
+		Source:    Source{Capture: CaptureTrigger},
+		Transform: Transform{Repair: RepairStructure, Empty: EmptyKeep, Slow: Slow{Vertices: 50_000, Timeout: 2 * time.Minute}},
+		Target:    Target{SRID: 4326, Deletes: DeletesSoft, ActiveColumn: "is_active", BatchColumn: "batch_id"},
+		Batch:     Batch{Rows: 10_000, Bytes: 64e6},
+		Backfill:  Backfill{Parallel: 4},
+		Hold:      Hold{Share: 0.5, MinRows: 1000},
+		Reindex:   ReindexAuto,
+		Retention: week,
+		Tiles:     Tiles{MaxZoom: 14, Buffer: 64},
+	}
+	type plain Pipeline
+	return node.Decode((*plain)(p))
+}
+
+func defaultConfig(path string) *Config {
+	return &Config{Path: path, TaskQueue: "georefresh", Worker: Worker{Concurrency: 12}}
+}
+
+// derive fills in the defaults that depend on other settings.
+func (c *Config) derive(folder string) {
+	for name, p := range c.Pipelines {
+		p.Name = name
+		p.Source.Database = cmp.Or(p.Source.Database, c.Database)
+		for i := range p.Tiles.Purge {
+			p.Tiles.Purge[i].derive(folder)
+		}
+	}
+}
+
+func (c *Cache) derive(folder string) {
+	// A cache's name holds its place in the outbox, so the default follows
+	// neither its position in the list nor the folder that the file is in.
+	place := sha256.Sum256([]byte(c.Dir + c.URL))
+	c.Name = cmp.Or(c.Name, fmt.Sprintf("%s-%x", c.Type, place[:3]))
+
+	switch c.Type {
+	case CacheList:
+		c.MaxTiles = cmp.Or(c.MaxTiles, 2_000_000)
+		c.Retention = cmp.Or(c.Retention, week)
+		if c.Dir != "" && !filepath.IsAbs(c.Dir) {
+			c.Dir = filepath.Join(folder, c.Dir)
+		}
+	case CacheWebhook:
+		c.MaxTiles = cmp.Or(c.MaxTiles, 100_000)
+	}
+}

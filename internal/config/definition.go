@@ -1,0 +1,41 @@
+package config
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+)
+
+// Definition is the settings that shape a pipeline's rows. Its JSON is stored
+// in the state schema, and so holds no secret.
+type Definition struct {
+	Source    Source    `json:"source"`
+	Transform Transform `json:"transform"`
+	Target    Target    `json:"target"`
+}
+
+// Definition returns the settings whose edit leads to a backfill.
+func (p *Pipeline) Definition() Definition {
+	return Definition{Source: p.Source, Transform: p.Transform, Target: p.Target}
+}
+
+// Hash identifies the definition. A setting added later must be left out of the
+// JSON while it has its default, or an upgrade would backfill every pipeline.
+func (d Definition) Hash() string {
+	text, err := json.Marshal(d)
+	if err != nil {
+		panic(err) // only NaN cannot be encoded, and Load refuses it
+	}
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:8])
+}
+
+// Under returns a copy of p whose rows are shaped by d in place of its own settings.
+func (p *Pipeline) Under(d Definition) *Pipeline {
+	d.Source.Database, d.Source.Lookback = p.Source.Database, p.Source.Lookback
+	d.Transform.Slow = p.Transform.Slow
+
+	under := *p
+	under.Source, under.Transform, under.Target = d.Source, d.Transform, d.Target
+	return &under
+}

@@ -1,0 +1,199 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"golang.org/x/net/http/httpguts"
+)
+
+// A name goes into folder names, URLs and workflow IDs.
+var safeName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_-]{0,62}$`)
+
+const nameRule = "a name has up to 63 letters, digits, _ and -"
+
+// maxSRID is the highest SRID that PostGIS lets users define.
+const maxSRID = 998_999
+
+func (r *reader) validate(c *Config) {
+	r.database("database", c.Database)
+	r.required("task_queue", c.TaskQueue)
+	within(r, "worker.concurrency", c.Worker.Concurrency, 1, 1000)
+	if len(c.Pipelines) == 0 {
+		r.reportf("pipelines", "needs at least one pipeline")
+	}
+
+	writers := map[Table]string{}
+	for _, name := range c.Names() {
+		p, at := c.Pipelines[name], "pipelines."+name
+		r.pipeline(at, p)
+		if p.Source.Database != c.Database {
+			r.database(at+".source.database", p.Source.Database)
+		}
+		if other, taken := writers[p.Target.Table]; taken && p.Target.Table.Name != "" {
+			r.reportf(at+".target.table", "the pipeline %s writes %s too; give each its own target", other, p.Target.Table)
+		}
+		writers[p.Target.Table] = name
+	}
+}
+
+func (r *reader) pipeline(at string, p *Pipeline) {
+	if !safeName.MatchString(p.Name) {
+		r.reportf(at, nameRule)
+	}
+	r.source(at+".source", p.Source)
+	r.transform(at+".transform", p.Transform)
+	r.target(at+".target", p.Target)
+	r.tiles(at+".tiles", p.Tiles)
+	within(r, at+".batch.rows", p.Batch.Rows, 1, 1_000_000)
+	within(r, at+".batch.bytes", p.Batch.Bytes, 1000, 100e9)
+	within(r, at+".backfill.parallel", p.Backfill.Parallel, 1, 64)
+	within(r, at+".hold.share", p.Hold.Share, 0, 1)
+	within(r, at+".hold.min_rows", p.Hold.MinRows, 1, 1e12)
+	within(r, at+".retention", p.Retention, time.Second, 5200*week)
+	r.oneOf(at+".reindex", p.Reindex, ReindexAuto, ReindexAlways, ReindexNever)
+}
+
+func (r *reader) source(at string, s Source) {
+	r.required(at+".table", s.Table.Name)
+	r.oneOf(at+".capture", s.Capture, CaptureTrigger, CaptureWatermark)
+	r.columns(at+".key", s.Key)
+	within(r, at+".srid", s.SRID, 0, maxSRID)
+	if s.Capture != CaptureWatermark {
+		r.absent(at, "is only for `capture: watermark`", "updated_at", "lookback")
+		return
+	}
+	r.required(at+".updated_at", s.UpdatedAt)
+	if s.Lookback != nil {
+		within(r, at+".lookback", *s.Lookback, 0, 52*week)
+	}
+}
+
+func (r *reader) transform(at string, t Transform) {
+	r.columns(at+".columns", t.Columns)
+	r.columns(at+".exclude", t.Exclude)
+	if t.Columns != nil {
+		r.absent(at, "cannot be used together with `columns`", "exclude")
+	}
+	r.columns(at+".rename", slices.Sorted(maps.Values(t.Rename)))
+	for key, sql := range map[string]map[string]string{"expressions": t.Expressions, "types": t.Types} {
+		r.columns(at+"."+key, slices.Sorted(maps.Keys(sql)))
+		for column, text := range sql {
+			r.required(at+"."+key+"."+column, strings.TrimSpace(text))
+		}
+	}
+	if err := t.Extent.Check(); t.Extent != nil && err != nil {
+		r.reportf(at+".extent", "%v", err)
+	}
+	r.oneOf(at+".repair", t.Repair, RepairStructure, RepairLinework, RepairNever)
+	r.oneOf(at+".empty", t.Empty, EmptyKeep, EmptyQuarantine)
+	within(r, at+".snap", t.Snap, 0, 1e6)
+	within(r, at+".slow.vertices", t.Slow.Vertices, 1, 1e9)
+	within(r, at+".slow.timeout", t.Slow.Timeout, time.Millisecond, 10*time.Minute)
+}
+
+func (r *reader) target(at string, t Target) {
+	r.required(at+".table", t.Table.Name)
+	within(r, at+".srid", t.SRID, 1, maxSRID)
+	r.oneOf(at+".deletes", t.Deletes, DeletesSoft, DeletesHard)
+	r.columns(at, []string{t.ActiveColumn, t.BatchColumn})
+	if longest := MaxName - len("_active"); t.Soft() && len(t.Table.Name) > longest {
+		r.reportf(at+".table", "may have at most %d bytes, to leave room for the name of its _active view", longest)
+	}
+}
+
+func (r *reader) tiles(at string, t Tiles) {
+	within(r, at+".minzoom", t.MinZoom, 0, 24)
+	within(r, at+".maxzoom", t.MaxZoom, min(t.MinZoom, 24), 24)
+	within(r, at+".buffer", t.Buffer, 0, 4096)
+	r.columns(at+".properties", t.Properties)
+
+	seen := map[string]bool{}
+	for i, c := range t.Purge {
+		at := fmt.Sprintf("%s.purge[%d]", at, i)
+		r.cache(at, c)
+		if seen[c.Name] {
+			r.reportf(at, "repeats an earlier cache; give each its own `name`")
+		}
+		seen[c.Name] = true
+	}
+}
+
+func (r *reader) cache(at string, c Cache) {
+	switch c.Type {
+	case CacheList:
+		r.required(at+".dir", c.Dir)
+		within(r, at+".retention", c.Retention, time.Second, 5200*week)
+		r.absent(at, "is not a setting of a list", "url", "secret", "headers")
+	case CacheWebhook:
+		if u, err := url.Parse(c.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+			r.reportf(at+".url", "must be an http or https URL")
+		}
+		for name, value := range c.Headers {
+			if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+				r.reportf(at+".headers."+name, "has a character that HTTP does not allow in a header")
+			}
+		}
+		r.absent(at, "is not a setting of a webhook", "dir", "retention")
+	default:
+		r.oneOf(at+".type", c.Type, CacheList, CacheWebhook)
+		return
+	}
+	within(r, at+".max_tiles", c.MaxTiles, 1, 1e9)
+	if !safeName.MatchString(c.Name) {
+		r.reportf(at+".name", nameRule)
+	}
+}
+
+func (r *reader) database(at, address string) {
+	r.required(at, address)
+	// The parser's own message can quote the password.
+	if _, err := pgconn.ParseConfig(address); address != "" && err != nil {
+		r.reportf(at, "is not a usable PostgreSQL URL, such as postgres://user@host:5432/name; "+
+			"check its options, and percent-encode special characters in the password")
+	}
+}
+
+func (r *reader) columns(at string, names []string) {
+	for i, name := range names {
+		if name == "" || len(name) > MaxName || strings.ContainsRune(name, 0) {
+			r.reportf(at, "%q is not a column's name, which has 1 to %d bytes", name, MaxName)
+		} else if slices.Contains(names[:i], name) {
+			r.reportf(at, "names the column %q twice", name)
+		}
+	}
+}
+
+func (r *reader) required(at, value string) {
+	if value == "" {
+		r.reportf(at, "is required")
+	}
+}
+
+func (r *reader) absent(at, why string, keys ...string) {
+	for _, key := range keys {
+		if r.lines[at+"."+key] != 0 {
+			r.reportf(at+"."+key, "%s", why)
+		}
+	}
+}
+
+func (r *reader) oneOf(at, value string, choices ...string) {
+	if !slices.Contains(choices, value) {
+		r.reportf(at, "must be one of %s, not %q", strings.Join(choices, ", "), value)
+	}
+}
+
+func within[T cmp.Ordered](r *reader, at string, value, low, high T) {
+	if low <= value && value <= high { // false for NaN
+		return
+	}
+	r.reportf(at, "must be from %v to %v, not %v", low, high, value)
+}

@@ -1,0 +1,72 @@
+package pg
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/georefresh/georefresh/internal/fault"
+)
+
+// fanOut is how many parts a failing set of rows is split into. Each level of
+// splitting repeats the work on the failing parts, so few levels are cheapest.
+const fanOut = 16
+
+// Refusal is a row for which a statement fails.
+type Refusal struct {
+	Row int32
+	Err error
+}
+
+// Reason says why, without the noise of a severity and a code.
+func (r Refusal) Reason() string {
+	if e, ok := errors.AsType[*pgconn.PgError](r.Err); ok {
+		return e.Message
+	}
+	return r.Err.Error()
+}
+
+// Isolate makes a bad row cost one row. It runs statement, whose $1 is an array
+// of row numbers, for all rows at once. If some row's values make that fail, it
+// narrows down on them; the statement takes effect for all the others.
+func Isolate(ctx context.Context, tx pgx.Tx, rows []int32, statement string, args ...any) ([]Refusal, error) {
+	if len(rows) == 0 {
+		return nil, nil
+	}
+	err := Try(ctx, tx, statement, append([]any{rows}, args...)...)
+	if !fault.OfRow(err) {
+		return nil, err
+	}
+	if len(rows) == 1 {
+		return []Refusal{{Row: rows[0], Err: err}}, nil
+	}
+	var refusals []Refusal
+	for part := range slices.Chunk(rows, (len(rows)+fanOut-1)/fanOut) {
+		more, err := Isolate(ctx, tx, part, statement, args...)
+		if err != nil {
+			return nil, err
+		}
+		refusals = append(refusals, more...)
+	}
+	return refusals, nil
+}
+
+// Try runs a statement whose failure leaves the transaction usable.
+func Try(ctx context.Context, tx pgx.Tx, statement string, args ...any) error {
+	if _, err := tx.Exec(ctx, "SAVEPOINT try"); err != nil {
+		return err
+	}
+	_, failure := tx.Exec(ctx, statement, args...)
+	// A savepoint outlives a rollback to it, and thousands of them would nest.
+	end := "RELEASE try"
+	if failure != nil {
+		end = "ROLLBACK TO try; RELEASE try"
+	}
+	if _, err := tx.Exec(ctx, end); err != nil {
+		return err
+	}
+	return failure
+}

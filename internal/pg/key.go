@@ -1,0 +1,89 @@
+package pg
+
+import (
+	"fmt"
+
+	"github.com/jackc/pgx/v5/pgtype"
+)
+
+// Key is the columns that identify a row.
+//
+// A key's value travels as the text of a text[], such as {7,"a b"}. That one
+// form fits any number of columns of any type, NULLs included, and it is cast
+// back to the columns' types wherever it is compared.
+type Key []Column
+
+// Columns lists the key's columns of the relation with that alias.
+func (k Key) Columns(alias string) string {
+	return List(k, func(_ int, c Column) string { return alias + "." + Name(c.Name) })
+}
+
+// Text is the SQL for a row's key value.
+func (k Key) Text(alias string) string {
+	return "ARRAY[" + List(k, func(_ int, c Column) string { return alias + "." + Name(c.Name) + "::text" }) + "]::text"
+}
+
+// Typed lists the parts of a key value, each cast to its column's type.
+func (k Key) Typed(value string) string {
+	return List(k, func(i int, c Column) string {
+		return fmt.Sprintf("(%s::text[])[%d]::%s", value, i+1, c.KeyType())
+	})
+}
+
+// Compare is the SQL that holds a row against a key value, with an operator
+// such as = or >. An index on the key serves it.
+func (k Key) Compare(alias, operator, value string) string {
+	return fmt.Sprintf("(%s) %s (%s)", k.Columns(alias), operator, k.Typed(value))
+}
+
+// Whole is the SQL for "no part of the row's key is NULL".
+func (k Key) Whole(alias string) string {
+	return "num_nulls(" + k.Columns(alias) + ") = 0"
+}
+
+// Partial is the opposite of Whole, in a form that an index can serve.
+func (k Key) Partial(alias string) string {
+	sql := "false"
+	for _, c := range k {
+		sql += " OR " + alias + "." + Name(c.Name) + " IS NULL"
+	}
+	return "(" + sql + ")"
+}
+
+// Nullable reports whether a part of the key may be NULL.
+func (k Key) Nullable() bool {
+	for _, c := range k {
+		if !c.NotNull {
+			return true
+		}
+	}
+	return false
+}
+
+// Names returns the columns' names.
+func (k Key) Names() []string {
+	names := make([]string, len(k))
+	for i, c := range k {
+		names[i] = c.Name
+	}
+	return names
+}
+
+// ShowKey turns a key value into what people and JSON expect: a string for a
+// key of one column, and a list of strings for a composite one. NULL is nil.
+func ShowKey(value string) any {
+	var parts []*string
+	if err := pgtype.NewMap().Scan(pgtype.TextArrayOID, pgtype.TextFormatCode, []byte(value), &parts); err != nil {
+		return value
+	}
+	shown := make([]any, len(parts))
+	for i, part := range parts {
+		if part != nil {
+			shown[i] = *part
+		}
+	}
+	if len(shown) == 1 {
+		return shown[0]
+	}
+	return shown
+}
