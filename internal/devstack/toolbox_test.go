@@ -112,3 +112,23 @@ func TestAFailedInstallIsIgnoredAndTheNextInstallerRuns(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, filepath.Join(opts.ToolsDir, "bin", "temporal"), path)
 }
+
+func TestSystemPackageManagersInstallPostGIS(t *testing.T) {
+	for manager, want := range map[string]string{
+		"apt-get": "install --yes --no-install-recommends postgresql postgresql-postgis",
+		"brew":    "install postgresql@18 postgis",
+	} {
+		t.Run(manager, func(t *testing.T) {
+			bin, packaged, installed := bareMachine(t), t.TempDir(), filepath.Join(t.TempDir(), "postgresql")
+			fakePostgres(t, packaged, "18.0", true)
+			systemPostgresDirs = []string{filepath.Join(installed, "bin")}
+			writeScript(t, filepath.Join(bin, "sudo"), `exec "$@"`)
+			writeScript(t, filepath.Join(bin, "env"), `exec env "$@"`)
+			writeScript(t, filepath.Join(bin, manager), `case "$*" in *"`+want+`") cp -R '`+packaged+`' '`+installed+`';; *) exit 1;; esac`)
+
+			found, err := toolbox{dir: t.TempDir(), log: io.Discard}.postgres(t.Context(), nil)
+			require.NoError(t, err)
+			assert.Equal(t, systemPostgresDirs[0], found)
+		})
+	}
+}
