@@ -48,7 +48,7 @@ func (p *retryPolicy) check(ctx context.Context, resp *http.Response, err error)
 		p.outcome = statusFault(p.host, resp)
 	}
 	if p.outcome == nil || fault.IsPermanent(p.outcome) || ctx.Err() != nil {
-		return false, nil
+		return false, p.outcome
 	}
 	window := retryWindow
 	p.wait = firstBackoff << p.attempts
