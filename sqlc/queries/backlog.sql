@@ -1,0 +1,70 @@
+-- name: OpenBacklog :one
+INSERT INTO georefresh.backlog (pipeline_id, generation, kind, filter, layer_rows, opened_at)
+VALUES ($1, $2, $3, $4, $5, $6)
+RETURNING id;
+
+-- name: BacklogByID :one
+SELECT * FROM georefresh.backlog WHERE id = $1;
+
+-- name: ExpectDeletes :exec
+UPDATE georefresh.backlog SET expected_deletes = deleted + @pending WHERE id = @id;
+
+-- name: SetLayerRows :exec
+UPDATE georefresh.backlog SET layer_rows = $2 WHERE id = $1;
+
+-- name: TouchBacklog :exec
+UPDATE georefresh.backlog SET deleted = deleted + @deleted, touched_at = now() WHERE id = @id;
+
+-- name: DeleteBacklog :exec
+DELETE FROM georefresh.backlog WHERE id = $1;
+
+-- name: DeleteRefreshBacklogs :exec
+DELETE FROM georefresh.backlog WHERE pipeline_id = $1 AND kind = 'refresh' AND id <> @keep AND opened_at <= @opened_by;
+
+-- name: AddChange :one
+INSERT INTO georefresh.change (backlog_id, keys, after_key, last_key, size, slow, from_version, checkpoint, more)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+RETURNING id;
+
+-- name: ChangeByID :one
+SELECT sqlc.embed(c), sqlc.embed(b)
+FROM georefresh.change c JOIN georefresh.backlog b ON b.id = c.backlog_id
+WHERE c.id = $1;
+
+-- name: TakeChange :one
+DELETE FROM georefresh.change WHERE id = $1
+RETURNING *;
+
+-- name: OpenChanges :many
+-- Lists of keys hold a backfill's deletes. They go first, and the ranges only after them.
+SELECT c.id FROM georefresh.change c
+WHERE c.backlog_id = @backlog_id
+  AND (c.keys IS NOT NULL) = EXISTS (
+      SELECT FROM georefresh.change k WHERE k.backlog_id = @backlog_id AND k.keys IS NOT NULL)
+ORDER BY c.id LIMIT @most;
+
+-- name: RowsLeft :one
+SELECT coalesce(sum(size), 0)::bigint FROM georefresh.change WHERE backlog_id = $1;
+
+-- name: QueuedKeys :many
+SELECT key FROM georefresh.queue WHERE pipeline_id = $1 AND slow = $2 LIMIT @most;
+
+-- name: CountQueued :one
+SELECT count(*) FROM georefresh.queue WHERE pipeline_id = $1;
+
+-- name: HoldOf :one
+SELECT * FROM georefresh.hold WHERE pipeline_id = $1 AND backfill = $2;
+
+-- name: Holds :many
+SELECT * FROM georefresh.hold WHERE pipeline_id = $1 ORDER BY backfill;
+
+-- name: PlaceHold :exec
+INSERT INTO georefresh.hold (pipeline_id, backfill, filter, deletes, layer_rows) VALUES ($1, $2, $3, $4, $5)
+ON CONFLICT (pipeline_id, backfill) DO UPDATE
+SET filter = excluded.filter, deletes = excluded.deletes, layer_rows = excluded.layer_rows, decision = NULL;
+
+-- name: DecideHolds :many
+UPDATE georefresh.hold SET decision = @decision::text WHERE pipeline_id = @pipeline_id RETURNING *;
+
+-- name: ClearHold :exec
+DELETE FROM georefresh.hold WHERE pipeline_id = $1 AND backfill = $2 AND filter = $3;

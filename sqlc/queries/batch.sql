@@ -1,0 +1,57 @@
+-- name: RecordBatch :exec
+INSERT INTO georefresh.batch (pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted,
+    unchanged, clean, repaired, snapped, quarantined, checksum, duration_ms)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16,
+    extract(epoch FROM clock_timestamp() - @began::timestamptz) * 1000);
+
+-- name: BatchByKey :one
+SELECT * FROM georefresh.batch WHERE pipeline_id = $1 AND key = $2;
+
+-- name: BatchByNumber :one
+SELECT * FROM georefresh.batch WHERE pipeline_id = $1 AND number = $2;
+
+-- name: LatestBatches :many
+SELECT * FROM georefresh.batch WHERE pipeline_id = $1 ORDER BY number DESC LIMIT @most;
+
+-- name: DirtyTilesOfRun :one
+SELECT coalesce(sum(dirty_tiles), 0)::bigint FROM georefresh.batch WHERE pipeline_id = $1 AND run = $2;
+
+-- name: UntestedBatches :many
+SELECT * FROM georefresh.batch WHERE pipeline_id = $1 AND smoke_failure IS NULL ORDER BY number;
+
+-- name: RecordSmokeTest :exec
+UPDATE georefresh.batch SET smoke_failure = @failure::text
+WHERE pipeline_id = @pipeline_id AND number = ANY (@numbers::bigint[]) AND smoke_failure IS NULL;
+
+-- name: SmokeFailureOfRun :one
+SELECT number, smoke_failure::text AS failure FROM georefresh.batch
+WHERE pipeline_id = $1 AND (run = $2 OR number = ANY (@tested::bigint[])) AND smoke_failure <> ''
+ORDER BY number LIMIT 1;
+
+-- name: WrittenAfter :many
+SELECT DISTINCT key FROM georefresh.version WHERE pipeline_id = $1 AND batch > $2 AND key = ANY (@keys::text[]);
+
+-- name: HasLetters :one
+SELECT EXISTS (SELECT FROM georefresh.dead_letter WHERE pipeline_id = $1);
+
+-- name: CountLetters :one
+SELECT count(*) FROM georefresh.dead_letter WHERE pipeline_id = $1;
+
+-- name: Letters :many
+SELECT * FROM georefresh.dead_letter WHERE pipeline_id = $1 ORDER BY batch, key LIMIT @most;
+
+-- name: LetterKeys :many
+SELECT key FROM georefresh.dead_letter WHERE pipeline_id = $1 AND NOT rejected AND key > @after ORDER BY key LIMIT @most;
+
+-- name: DeleteLetters :exec
+DELETE FROM georefresh.dead_letter WHERE pipeline_id = $1;
+
+-- name: IndexSizes :many
+SELECT * FROM georefresh.index_size WHERE pipeline_id = $1;
+
+-- name: SetIndexSize :exec
+INSERT INTO georefresh.index_size (pipeline_id, name, file, bytes_per_row) VALUES ($1, $2, $3, $4)
+ON CONFLICT (pipeline_id, name) DO UPDATE SET file = excluded.file, bytes_per_row = excluded.bytes_per_row;
+
+-- name: DeleteIndexSize :exec
+DELETE FROM georefresh.index_size WHERE pipeline_id = $1 AND name = $2;

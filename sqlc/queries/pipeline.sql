@@ -1,0 +1,103 @@
+-- name: CreatePipeline :exec
+INSERT INTO georefresh.pipeline (name) VALUES ($1) ON CONFLICT (name) DO NOTHING;
+
+-- name: PipelineByName :one
+SELECT * FROM georefresh.pipeline WHERE name = $1;
+
+-- name: PipelineByID :one
+SELECT * FROM georefresh.pipeline WHERE id = $1;
+
+-- name: PipelineNames :many
+SELECT name FROM georefresh.pipeline ORDER BY name;
+
+-- name: Clock :one
+SELECT clock_timestamp()::timestamptz;
+
+-- The first number of each advisory lock only keeps it apart from other programs' locks.
+
+-- name: LockPipeline :exec
+SELECT pg_advisory_xact_lock(1735552870, @id::integer);
+
+-- name: SharePipeline :exec
+SELECT pg_advisory_xact_lock_shared(1735552870, @id::integer);
+
+-- name: LockReads :exec
+SELECT pg_advisory_xact_lock(1735552871, @id::integer);
+
+-- name: SetPaused :exec
+UPDATE georefresh.pipeline SET paused = $2 WHERE id = $1;
+
+-- name: SetFailure :exec
+UPDATE georefresh.pipeline SET failure = @failure::text, failed_at = now() WHERE name = @name;
+
+-- name: ClearFailure :exec
+UPDATE georefresh.pipeline SET failure = NULL, failed_at = NULL WHERE id = $1 AND failure IS NOT NULL;
+
+-- name: Restart :exec
+WITH backlogs AS (DELETE FROM georefresh.backlog WHERE pipeline_id = @id),
+     queued AS (DELETE FROM georefresh.queue WHERE pipeline_id = @id)
+UPDATE georefresh.pipeline p
+SET generation = generation + 1, baseline = 'due', baseline_reason = @reason, definition = @definition,
+    checkpoint = @checkpoint, checkpoint_version = checkpoint_version + 1, open_backlog = NULL
+WHERE p.id = @id;
+
+-- name: OpenBaseline :exec
+UPDATE georefresh.pipeline SET open_backlog = @backlog::bigint, baseline = @baseline WHERE id = @id;
+
+-- name: FinishBaseline :exec
+UPDATE georefresh.pipeline SET baseline = 'done', baseline_reason = '', open_backlog = NULL WHERE id = $1;
+
+-- name: MoveCheckpoint :execrows
+UPDATE georefresh.pipeline
+SET checkpoint = @checkpoint, checkpoint_version = checkpoint_version + 1, open_backlog = sqlc.narg(open_backlog),
+    caught_up_at = coalesce(sqlc.narg(caught_up_at), caught_up_at)
+WHERE id = @id AND checkpoint_version = @from_version;
+
+-- name: MarkCaughtUp :execrows
+UPDATE georefresh.pipeline SET caught_up_at = greatest(caught_up_at, @at::timestamptz)
+WHERE id = @id AND checkpoint_version = @version;
+
+-- name: NextBatch :one
+UPDATE georefresh.pipeline
+SET last_batch = last_batch + 1, active_rows = active_rows + @active_rows, stored_rows = stored_rows + @stored_rows,
+    checksum = georefresh.wrap(checksum::numeric + @checksum::bigint)
+WHERE id = @id
+RETURNING last_batch, checksum;
+
+-- name: Recount :exec
+-- The corrections come from one snapshot, so batches may commit meanwhile, but another recount may not.
+UPDATE georefresh.pipeline
+SET active_rows = active_rows + @active_rows, stored_rows = stored_rows + @stored_rows,
+    checksum = georefresh.wrap(checksum::numeric + @checksum::bigint), recounts = recounts + 1
+WHERE id = @id AND recounts = @recounts;
+
+-- name: ZeroTotals :exec
+UPDATE georefresh.pipeline SET active_rows = 0, stored_rows = 0, checksum = 0, recounts = recounts + 1 WHERE id = $1;
+
+-- name: DeletePipeline :exec
+WITH versions AS (DELETE FROM georefresh.version WHERE pipeline_id = $1),
+     letters AS (DELETE FROM georefresh.dead_letter WHERE pipeline_id = $1),
+     queued AS (DELETE FROM georefresh.queue WHERE pipeline_id = $1),
+     shapes AS (DELETE FROM georefresh.outbox_shape WHERE pipeline_id = $1),
+     staged AS (DELETE FROM georefresh.stage_row
+                WHERE stage IN (SELECT number FROM georefresh.stage WHERE pipeline_id = $1))
+DELETE FROM georefresh.pipeline p WHERE p.id = $1;
+
+-- name: DefinitionByNumber :one
+SELECT * FROM georefresh.definition WHERE pipeline_id = $1 AND number = $2;
+
+-- name: ReplacedSince :one
+SELECT EXISTS (
+    SELECT FROM georefresh.definition WHERE pipeline_id = $1 AND hash = $2 AND replaced_at > @since::timestamptz);
+
+-- name: AddDefinition :exec
+WITH replaced AS (
+    UPDATE georefresh.definition SET replaced_at = @replaced_at::timestamptz
+    WHERE pipeline_id = @pipeline_id AND replaced_at IS NULL)
+INSERT INTO georefresh.definition (pipeline_id, number, hash, settings, layout)
+VALUES (@pipeline_id, @number, @hash, @settings, @layout);
+
+-- name: OtherWriters :many
+SELECT p.name FROM georefresh.pipeline p
+JOIN georefresh.definition d ON d.pipeline_id = p.id AND d.number = p.definition
+WHERE p.name <> @name AND d.layout ->> 'target' = @target::text;

@@ -1,0 +1,95 @@
+// Package sqlc is georefresh's state schema: its migrations, its queries, and
+// the code that sqlc generates from them.
+//
+// It is no part of the public API, and changes with the schema.
+package sqlc
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"io/fs"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+	"github.com/pressly/goose/v3/lock"
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// CreateDelta is the statement that creates the temporary table which the
+// queries of delta.sql work on.
+//
+//go:embed delta.sql
+var CreateDelta string
+
+// SchemaVersion is the number of the last migration.
+const SchemaVersion = 1
+
+// Version returns the last migration that the database has had, or 0.
+func Version(ctx context.Context, db DBTX) (version int64, err error) {
+	var exists bool
+	err = db.QueryRow(ctx, `
+		SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'georefresh' AND tablename = 'migration')`).Scan(&exists)
+	if err != nil || !exists {
+		return 0, err
+	}
+	err = db.QueryRow(ctx, "SELECT coalesce(max(version_id), 0) FROM georefresh.migration").Scan(&version)
+	return version, err
+}
+
+// Migrate brings the state schema up to date. Many workers may call it at once.
+func Migrate(ctx context.Context, pool *pgxpool.Pool) error {
+	if version, err := Version(ctx, pool); err != nil || version >= SchemaVersion {
+		return err
+	}
+	if err := pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error { return CreateSchema(ctx, tx) }); err != nil {
+		return err
+	}
+
+	files, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return err
+	}
+	locker, err := lock.NewPostgresSessionLocker(lock.WithLockID(1735552872), lock.WithLockTimeout(1, 300))
+	if err != nil {
+		return err
+	}
+	db := stdlib.OpenDB(*pool.Config().ConnConfig)
+	defer func() { _ = db.Close() }()
+	provider, err := goose.NewProvider(goose.DialectPostgres, db, files,
+		goose.WithTableName("georefresh.migration"), goose.WithSessionLocker(locker), goose.WithDisableGlobalRegistry(true))
+	if err != nil {
+		return err
+	}
+	// Unlike Up, this takes the lock before it looks for the table of versions.
+	if _, err := provider.Status(ctx); err != nil {
+		return fmt.Errorf("migrating the state schema: %w", err)
+	}
+	if _, err := provider.Up(ctx); err != nil {
+		return fmt.Errorf("migrating the state schema: %w", err)
+	}
+	return nil
+}
+
+// LockSchema makes those who create things in the schema "georefresh" take
+// turns, until the transaction ends.
+func LockSchema(ctx context.Context, tx pgx.Tx) error {
+	_, err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock(1735552873)")
+	return err
+}
+
+// CreateSchema creates the schema "georefresh" if it is missing. IF NOT EXISTS
+// would not do: it demands the right to create, even where a DBA has done so.
+func CreateSchema(ctx context.Context, tx pgx.Tx) error {
+	if err := LockSchema(ctx, tx); err != nil {
+		return err
+	}
+	_, err := tx.Exec(ctx, `DO $$ BEGIN
+		IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'georefresh') THEN CREATE SCHEMA georefresh; END IF;
+	END $$`)
+	return err
+}

@@ -1,0 +1,24 @@
+package sqlc
+
+// The states of a pipeline's baseline.
+const (
+	BaselineDue     = "due"
+	BaselineLoading = "loading" // a first load into an empty target is under way
+	BaselineDone    = "done"
+)
+
+// The kinds of backlog. A batch has the kind of its backlog, or one of the last two.
+const (
+	KindRefresh  = "refresh"
+	KindBaseline = "baseline"
+	KindBackfill = "backfill"
+	KindQueue    = "queue"
+	KindLoad     = "load"  // a part of a first load
+	KindPurge    = "purge" // writes no row, and dirties the whole layer
+)
+
+// An operator's decisions on a hold.
+const (
+	Approve = "approve"
+	Reject  = "reject"
+)
