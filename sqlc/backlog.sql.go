@@ -107,9 +107,10 @@ func (q *Queries) ChangeByID(ctx context.Context, id int64) (ChangeByIDRow, erro
 }
 
 const clearHold = `-- name: ClearHold :exec
-DELETE FROM georefresh.hold WHERE pipeline_id = $1 AND backfill = $2 AND filter = $3
+DELETE FROM georefresh.hold WHERE pipeline_id = $1 AND backfill = $2 AND (filter = $3 OR $3 = '{}')
 `
 
+// Work on the whole layer settles a hold on any part of it.
 func (q *Queries) ClearHold(ctx context.Context, pipelineID int32, backfill bool, filter []byte) error {
 	_, err := q.db.Exec(ctx, clearHold, pipelineID, backfill, filter)
 	return err
@@ -168,11 +169,26 @@ func (q *Queries) DeleteBacklog(ctx context.Context, id int64) error {
 }
 
 const deleteRefreshBacklogs = `-- name: DeleteRefreshBacklogs :exec
-DELETE FROM georefresh.backlog WHERE pipeline_id = $1 AND kind = 'refresh' AND id <> $2 AND opened_at <= $3
+DELETE FROM georefresh.backlog WHERE pipeline_id = $1 AND kind = 'refresh' AND id <> $2
 `
 
-func (q *Queries) DeleteRefreshBacklogs(ctx context.Context, pipelineID int32, keep int64, openedBy time.Time) error {
-	_, err := q.db.Exec(ctx, deleteRefreshBacklogs, pipelineID, keep, openedBy)
+func (q *Queries) DeleteRefreshBacklogs(ctx context.Context, pipelineID int32, keep int64) error {
+	_, err := q.db.Exec(ctx, deleteRefreshBacklogs, pipelineID, keep)
+	return err
+}
+
+const dropBacklog = `-- name: DropBacklog :exec
+WITH dropped AS (
+    DELETE FROM georefresh.backlog b
+    WHERE b.id = $1 AND NOT (b.kind = 'refresh' AND EXISTS (
+        SELECT FROM georefresh.pipeline p WHERE p.id = b.pipeline_id AND p.open_backlog = b.id))
+    RETURNING b.id, b.pipeline_id)
+UPDATE georefresh.pipeline p SET open_backlog = NULL FROM dropped d WHERE p.id = d.pipeline_id AND p.open_backlog = d.id
+`
+
+// A refresh's backlog stays if the checkpoint is in the middle of it.
+func (q *Queries) DropBacklog(ctx context.Context, id int64) error {
+	_, err := q.db.Exec(ctx, dropBacklog, id)
 	return err
 }
 
@@ -183,6 +199,17 @@ UPDATE georefresh.backlog SET expected_deletes = deleted + $1 WHERE id = $2
 func (q *Queries) ExpectDeletes(ctx context.Context, pending int64, iD int64) error {
 	_, err := q.db.Exec(ctx, expectDeletes, pending, iD)
 	return err
+}
+
+const hasQueued = `-- name: HasQueued :one
+SELECT EXISTS (SELECT FROM georefresh.queue WHERE pipeline_id = $1)
+`
+
+func (q *Queries) HasQueued(ctx context.Context, pipelineID int32) (bool, error) {
+	row := q.db.QueryRow(ctx, hasQueued, pipelineID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
 }
 
 const holdOf = `-- name: HoldOf :one

@@ -85,15 +85,6 @@ func (q *Queries) CountLetters(ctx context.Context, pipelineID int32) (int64, er
 	return count, err
 }
 
-const deleteIndexSize = `-- name: DeleteIndexSize :exec
-DELETE FROM georefresh.index_size WHERE pipeline_id = $1 AND name = $2
-`
-
-func (q *Queries) DeleteIndexSize(ctx context.Context, pipelineID int32, name string) error {
-	_, err := q.db.Exec(ctx, deleteIndexSize, pipelineID, name)
-	return err
-}
-
 const deleteLetters = `-- name: DeleteLetters :exec
 DELETE FROM georefresh.dead_letter WHERE pipeline_id = $1
 `

@@ -111,6 +111,25 @@ func (q *Queries) FinishBaseline(ctx context.Context, id int32) error {
 	return err
 }
 
+const hasLooseEnds = `-- name: HasLooseEnds :one
+SELECT (p.pruned_at < now() - $1::interval OR p.failure IS NOT NULL
+    OR EXISTS (SELECT FROM georefresh.outbox o WHERE o.pipeline_id = p.id AND o.tiles IS NULL)
+    OR EXISTS (SELECT FROM georefresh.batch b WHERE b.pipeline_id = p.id AND b.smoke_failure IS NULL)
+    OR EXISTS (
+        SELECT FROM georefresh.consumer c
+        WHERE c.pipeline_id = p.id AND c.name = ANY ($2::text[]) AND c.delivered < greatest(p.outbox_pruned,
+            (SELECT max(o.batch) FROM georefresh.outbox o WHERE o.pipeline_id = p.id))))::boolean
+FROM georefresh.pipeline p WHERE p.id = $3
+`
+
+// Whether a run that applies nothing has work left all the same.
+func (q *Queries) HasLooseEnds(ctx context.Context, pruneEvery time.Duration, consumers []string, iD int32) (bool, error) {
+	row := q.db.QueryRow(ctx, hasLooseEnds, pruneEvery, consumers, iD)
+	var column_1 bool
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const lockPipeline = `-- name: LockPipeline :exec
 
 SELECT pg_advisory_xact_lock(1735552870, $1::integer)

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
@@ -46,7 +45,7 @@ func Migrate(ctx context.Context, pool *pgxpool.Pool) error {
 	if version, err := Version(ctx, pool); err != nil || version >= SchemaVersion {
 		return err
 	}
-	if err := pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error { return CreateSchema(ctx, tx) }); err != nil {
+	if _, err := pool.Exec(ctx, createSchema); err != nil {
 		return err
 	}
 
@@ -75,21 +74,12 @@ func Migrate(ctx context.Context, pool *pgxpool.Pool) error {
 	return nil
 }
 
-// LockSchema makes those who create things in the schema "georefresh" take
-// turns, until the transaction ends.
-func LockSchema(ctx context.Context, tx pgx.Tx) error {
-	_, err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock(1735552873)")
-	return err
-}
+// LockSchema is the statement that makes those who create things in the schema
+// "georefresh" take turns, until the transaction ends.
+const LockSchema = "SELECT pg_advisory_xact_lock(1735552873)"
 
-// CreateSchema creates the schema "georefresh" if it is missing. IF NOT EXISTS
-// would not do: it demands the right to create, even where a DBA has done so.
-func CreateSchema(ctx context.Context, tx pgx.Tx) error {
-	if err := LockSchema(ctx, tx); err != nil {
-		return err
-	}
-	_, err := tx.Exec(ctx, `DO $$ BEGIN
-		IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'georefresh') THEN CREATE SCHEMA georefresh; END IF;
-	END $$`)
-	return err
-}
+// IF NOT EXISTS would not do: it demands the right to create a schema, even
+// where a DBA has made this one already.
+const createSchema = LockSchema + `; DO $$ BEGIN
+	IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'georefresh') THEN CREATE SCHEMA georefresh; END IF;
+END $$`

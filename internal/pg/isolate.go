@@ -3,7 +3,9 @@ package pg
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -56,13 +58,22 @@ func Isolate(ctx context.Context, tx pgx.Tx, rows []int32, statement string, arg
 
 // Try runs a statement whose failure leaves the transaction usable.
 func Try(ctx context.Context, tx pgx.Tx, statement string, args ...any) error {
-	if _, err := tx.Exec(ctx, "SAVEPOINT try"); err != nil {
+	return try(ctx, tx, "", "", statement, args)
+}
+
+// TryWithin is Try with a time limit, past which the server cancels the statement.
+func TryWithin(ctx context.Context, tx pgx.Tx, limit time.Duration, statement string, args ...any) error {
+	return try(ctx, tx, fmt.Sprintf("SET LOCAL statement_timeout = %d", limit.Milliseconds()),
+		"SET LOCAL statement_timeout TO DEFAULT", statement, args)
+}
+
+func try(ctx context.Context, tx pgx.Tx, before, after, statement string, args []any) error {
+	if _, err := tx.Exec(ctx, "SAVEPOINT try; "+before); err != nil {
 		return err
 	}
 	_, failure := tx.Exec(ctx, statement, args...)
-	// A savepoint outlives a rollback to it, and thousands of them would nest.
-	end := "RELEASE try"
-	if failure != nil {
+	end := after + "; RELEASE try"
+	if failure != nil { // a savepoint outlives a rollback to it, and thousands of them would nest
 		end = "ROLLBACK TO try; RELEASE try"
 	}
 	if _, err := tx.Exec(ctx, end); err != nil {

@@ -19,7 +19,7 @@ UPDATE georefresh.backlog SET deleted = deleted + @deleted, touched_at = now() W
 DELETE FROM georefresh.backlog WHERE id = $1;
 
 -- name: DeleteRefreshBacklogs :exec
-DELETE FROM georefresh.backlog WHERE pipeline_id = $1 AND kind = 'refresh' AND id <> @keep AND opened_at <= @opened_by;
+DELETE FROM georefresh.backlog WHERE pipeline_id = $1 AND kind = 'refresh' AND id <> @keep;
 
 -- name: AddChange :one
 INSERT INTO georefresh.change (backlog_id, keys, after_key, last_key, size, slow, from_version, checkpoint, more)
@@ -49,6 +49,9 @@ SELECT coalesce(sum(size), 0)::bigint FROM georefresh.change WHERE backlog_id = 
 -- name: QueuedKeys :many
 SELECT key FROM georefresh.queue WHERE pipeline_id = $1 AND slow = $2 LIMIT @most;
 
+-- name: HasQueued :one
+SELECT EXISTS (SELECT FROM georefresh.queue WHERE pipeline_id = $1);
+
 -- name: CountQueued :one
 SELECT count(*) FROM georefresh.queue WHERE pipeline_id = $1;
 
@@ -67,4 +70,14 @@ SET filter = excluded.filter, deletes = excluded.deletes, layer_rows = excluded.
 UPDATE georefresh.hold SET decision = @decision::text WHERE pipeline_id = @pipeline_id RETURNING *;
 
 -- name: ClearHold :exec
-DELETE FROM georefresh.hold WHERE pipeline_id = $1 AND backfill = $2 AND filter = $3;
+-- Work on the whole layer settles a hold on any part of it.
+DELETE FROM georefresh.hold WHERE pipeline_id = $1 AND backfill = $2 AND (filter = $3 OR $3 = '{}');
+
+-- name: DropBacklog :exec
+-- A refresh's backlog stays if the checkpoint is in the middle of it.
+WITH dropped AS (
+    DELETE FROM georefresh.backlog b
+    WHERE b.id = $1 AND NOT (b.kind = 'refresh' AND EXISTS (
+        SELECT FROM georefresh.pipeline p WHERE p.id = b.pipeline_id AND p.open_backlog = b.id))
+    RETURNING b.id, b.pipeline_id)
+UPDATE georefresh.pipeline p SET open_backlog = NULL FROM dropped d WHERE p.id = d.pipeline_id AND p.open_backlog = d.id;

@@ -52,6 +52,3 @@ SELECT * FROM georefresh.index_size WHERE pipeline_id = $1;
 -- name: SetIndexSize :exec
 INSERT INTO georefresh.index_size (pipeline_id, name, file, bytes_per_row) VALUES ($1, $2, $3, $4)
 ON CONFLICT (pipeline_id, name) DO UPDATE SET file = excluded.file, bytes_per_row = excluded.bytes_per_row;
-
--- name: DeleteIndexSize :exec
-DELETE FROM georefresh.index_size WHERE pipeline_id = $1 AND name = $2;

@@ -101,3 +101,14 @@ VALUES (@pipeline_id, @number, @hash, @settings, @layout);
 SELECT p.name FROM georefresh.pipeline p
 JOIN georefresh.definition d ON d.pipeline_id = p.id AND d.number = p.definition
 WHERE p.name <> @name AND d.layout ->> 'target' = @target::text;
+
+-- name: HasLooseEnds :one
+-- Whether a run that applies nothing has work left all the same.
+SELECT (p.pruned_at < now() - @prune_every::interval OR p.failure IS NOT NULL
+    OR EXISTS (SELECT FROM georefresh.outbox o WHERE o.pipeline_id = p.id AND o.tiles IS NULL)
+    OR EXISTS (SELECT FROM georefresh.batch b WHERE b.pipeline_id = p.id AND b.smoke_failure IS NULL)
+    OR EXISTS (
+        SELECT FROM georefresh.consumer c
+        WHERE c.pipeline_id = p.id AND c.name = ANY (@consumers::text[]) AND c.delivered < greatest(p.outbox_pruned,
+            (SELECT max(o.batch) FROM georefresh.outbox o WHERE o.pipeline_id = p.id))))::boolean
+FROM georefresh.pipeline p WHERE p.id = @id;

@@ -1,0 +1,104 @@
+// Package activities is the steps that the workflows put in order, one thin file
+// for each. Every step is safe to repeat, and to run twice at once.
+//
+// Their inputs and results carry references and counts, never rows or secrets.
+// Programs should start the workflows; these types may grow with any release.
+package activities
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/georefresh/georefresh/internal/apply"
+	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/invalidate"
+	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/sqlc"
+)
+
+// Activities holds what the steps depend on.
+type Activities struct {
+	runtime     *pipeline.Runtime
+	invalidator invalidate.Invalidator
+	warned      sync.Map // the definitions whose risks have been logged
+}
+
+// New returns the steps of one worker.
+func New(runtime *pipeline.Runtime) *Activities { return &Activities{runtime: runtime} }
+
+// Ref names the pipeline that a step works on, and the run that it works for.
+type Ref struct {
+	Pipeline string `json:"pipeline"`
+	// UID tells the pipeline from one of the same name that was removed. Prepare finds it out.
+	UID string `json:"uid,omitempty"`
+	// Run is the same across a run's children and continuations.
+	Run string `json:"run"`
+}
+
+// The types of the errors that end a run.
+const (
+	ErrorHeld      = "Held"
+	ErrorRemoved   = "Removed"
+	ErrorPermanent = "Permanent"
+)
+
+const heartbeatEvery = 2 * time.Second
+
+// guard runs a step's work, and sorts its error for Temporal.
+//
+// The heartbeat says only that the worker lives, so that a killed one's step
+// moves on quickly. A statement that hangs is ended by the database's lock
+// timeout or by the step's own, which the heartbeat does not extend.
+func guard[R any](ctx context.Context, a *Activities, name string, work func() (R, error)) (R, error) {
+	done := make(chan struct{})
+	defer close(done)
+	go func() {
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(heartbeatEvery):
+				activity.RecordHeartbeat(ctx)
+			}
+		}
+	}()
+
+	result, err := work()
+	switch {
+	case err == nil:
+		return result, nil
+	case ctx.Err() != nil:
+		return result, ctx.Err()
+	case !fault.IsPermanent(err):
+		return result, temporal.NewApplicationError(err.Error(), "")
+	}
+	kind, message := ErrorPermanent, fault.Explain(err).Error()
+	if _, held := errors.AsType[*apply.Held](err); held {
+		kind = ErrorHeld
+	} else if errors.Is(err, pipeline.ErrNoState) {
+		kind = ErrorRemoved
+	} else {
+		_ = sqlc.New(a.runtime.DB).SetFailure(ctx, message, name) // for status; the run reports it either way
+	}
+	return result, temporal.NewNonRetryableApplicationError(message, kind, nil)
+}
+
+// step is guard for work on a pipeline that has been prepared.
+func step[R any](ctx context.Context, a *Activities, ref Ref, work func(*pipeline.Pipeline) (R, error)) (R, error) {
+	return guard(ctx, a, ref.Pipeline, func() (result R, err error) {
+		p, err := a.runtime.Load(ctx, ref.Pipeline, ref.UID)
+		if err != nil {
+			return result, err
+		}
+		return work(p)
+	})
+}
+
+func (r Ref) run(ctx context.Context) pipeline.Run {
+	return pipeline.Run{WorkflowID: activity.GetInfo(ctx).WorkflowExecution.ID, ID: r.Run}
+}

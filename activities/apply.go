@@ -1,0 +1,68 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/georefresh/georefresh/internal/apply"
+	"github.com/georefresh/georefresh/internal/backlog"
+	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/internal/retention"
+)
+
+// ApplyInput is the input of Apply.
+type ApplyInput struct {
+	Ref
+	BatchKey string `json:"batch_key"`
+	// Until is the time that the run catches up to, if it is a refresh.
+	Until time.Time `json:"until,omitzero"`
+}
+
+// ApplyResult is the result of Apply.
+type ApplyResult struct {
+	// Batch is 0 if the stage made none, or another attempt came first.
+	Batch       int64 `json:"batch,omitempty"`
+	Inserted    int64 `json:"inserted,omitempty"`
+	Updated     int64 `json:"updated,omitempty"`
+	Deleted     int64 `json:"deleted,omitempty"`
+	Unchanged   int64 `json:"unchanged,omitempty"`
+	Clean       int64 `json:"clean,omitempty"`
+	Repaired    int64 `json:"repaired,omitempty"`
+	Snapped     int64 `json:"snapped,omitempty"`
+	Quarantined int64 `json:"quarantined,omitempty"`
+
+	// CaughtUp saves the run a last Detect.
+	CaughtUp bool `json:"caught_up,omitempty"`
+	Paused   bool `json:"paused,omitempty"`
+}
+
+// Apply commits a stage as one batch. If it is repeated, it returns the first result.
+func (a *Activities) Apply(ctx context.Context, in ApplyInput) (ApplyResult, error) {
+	return step(ctx, a, in.Ref, func(p *pipeline.Pipeline) (ApplyResult, error) {
+		b, err := apply.Job{
+			DB: p.DB, Config: p.Config, Target: p.Target, Pipeline: p.State, Definition: p.Hash,
+			Key: in.BatchKey, RunID: in.Run, Rereads: p.Capture.Rereads(),
+		}.Run(ctx)
+		switch {
+		case errors.Is(err, apply.ErrPaused):
+			return ApplyResult{Paused: true}, nil
+		case errors.Is(err, apply.ErrLost):
+			p.Log.Info("a stage is dropped", "batch_key", in.BatchKey, "reason", err)
+		case err != nil:
+			return ApplyResult{}, err
+		case b.Number != 0:
+			p.Log.Info("batch applied", "batch", b.Number, "batch_key", b.Key, "inserted", b.Inserted, "updated", b.Updated,
+				"deleted", b.Deleted, "unchanged", b.Unchanged, "repaired", b.Repaired, "quarantined", b.Quarantined)
+		}
+		result := ApplyResult{
+			Batch: b.Number, Inserted: b.Inserted, Updated: b.Updated, Deleted: b.Deleted, Unchanged: b.Unchanged,
+			Clean: b.Clean, Repaired: b.Repaired, Snapped: b.Snapped, Quarantined: b.Quarantined,
+		}
+		if err := retention.Stages(ctx, p); err != nil || in.Until.IsZero() {
+			return result, err
+		}
+		result.CaughtUp, err = backlog.CaughtUp(ctx, p, in.Until)
+		return result, err
+	})
+}

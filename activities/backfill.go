@@ -1,0 +1,82 @@
+package activities
+
+import (
+	"context"
+
+	"github.com/georefresh/georefresh/internal/backlog"
+	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/internal/source"
+	"github.com/georefresh/georefresh/sqlc"
+)
+
+// PlanBackfillInput is the input of PlanBackfill.
+type PlanBackfillInput struct {
+	Ref
+	Where string    `json:"where,omitempty"`
+	BBox  []float64 `json:"bbox,omitempty"`
+	// OnlyBaseline plans nothing unless a baseline is due.
+	OnlyBaseline bool `json:"only_baseline,omitempty"`
+}
+
+// PlanBackfillResult is the result of PlanBackfill.
+type PlanBackfillResult struct {
+	// Plan is 0 if there is nothing to do.
+	Plan     int64    `json:"plan,omitempty"`
+	Baseline bool     `json:"baseline,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// PlanBackfill cuts the source into key ranges, and finds the target's rows that the source no longer has.
+func (a *Activities) PlanBackfill(ctx context.Context, in PlanBackfillInput) (PlanBackfillResult, error) {
+	return step(ctx, a, in.Ref, func(p *pipeline.Pipeline) (PlanBackfillResult, error) {
+		baseline := p.State.Baseline != sqlc.BaselineDone
+		if in.OnlyBaseline && !baseline {
+			return PlanBackfillResult{}, nil
+		}
+		if err := config.Box(in.BBox).Check(); in.BBox != nil && err != nil {
+			return PlanBackfillResult{}, fault.Permanentf("correct it", "the backfill's bbox %w", err)
+		}
+		plan, err := backlog.Backfill(ctx, p, source.Filter{Where: in.Where, BBox: in.BBox})
+		return PlanBackfillResult{Plan: plan.Backlog, Baseline: baseline, Warnings: plan.Warnings}, err
+	})
+}
+
+// PlanInput is the input of ListRanges and FinishBackfill.
+type PlanInput struct {
+	Ref
+	Plan int64 `json:"plan"`
+}
+
+// ListRangesResult is the result of ListRanges.
+type ListRangesResult struct {
+	// Changes may be applied side by side, Parallel at a time.
+	Changes  []int64 `json:"changes,omitempty"`
+	Parallel int     `json:"parallel"`
+	RowsLeft int64   `json:"rows_left"`
+	// Gone is set if another run has finished the plan, or a new baseline has overtaken it.
+	Gone   bool `json:"gone,omitempty"`
+	Paused bool `json:"paused,omitempty"`
+}
+
+// rangesAtOnce bounds what one round of ranges adds to a workflow's history.
+const rangesAtOnce = 100
+
+// ListRanges returns the next ranges of a plan that are yet to be applied.
+func (a *Activities) ListRanges(ctx context.Context, in PlanInput) (ListRangesResult, error) {
+	return step(ctx, a, in.Ref, func(p *pipeline.Pipeline) (ListRangesResult, error) {
+		left, err := backlog.Remaining(ctx, p, in.Plan, rangesAtOnce)
+		return ListRangesResult{
+			Changes: left.Changes, Parallel: p.Config.Backfill.Parallel, RowsLeft: left.Rows, Gone: left.Gone, Paused: p.State.Paused,
+		}, err
+	})
+}
+
+// FinishBackfill builds the spatial index after a first load, runs ANALYZE, and marks a baseline as done.
+func (a *Activities) FinishBackfill(ctx context.Context, in PlanInput) error {
+	_, err := step(ctx, a, in.Ref, func(p *pipeline.Pipeline) (struct{}, error) {
+		return struct{}{}, backlog.Finish(ctx, p, in.Plan, in.run(ctx))
+	})
+	return err
+}

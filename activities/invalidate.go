@@ -1,0 +1,42 @@
+package activities
+
+import (
+	"context"
+	"time"
+
+	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/sqlc"
+)
+
+// InvalidateInput is the input of Invalidate.
+type InvalidateInput struct {
+	Ref
+	// Budget bounds the time spent on caches.
+	Budget time.Duration `json:"budget"`
+}
+
+// InvalidateResult is the result of Invalidate.
+type InvalidateResult struct {
+	// DirtyTiles adds up the dirty tiles of all the run's batches.
+	DirtyTiles int64 `json:"dirty_tiles"`
+	// Pending counts the batches that caches have yet to get, once for each cache.
+	Pending int64 `json:"pending"`
+	// Wait is how long the caches have asked to be left alone.
+	Wait     time.Duration `json:"wait,omitempty"`
+	Failures []string      `json:"failures,omitempty"`
+}
+
+// Invalidate drains the outbox of dirty tiles into the caches. A cache that is
+// down is no error: its purges stay pending. One that refuses them is.
+func (a *Activities) Invalidate(ctx context.Context, in InvalidateInput) (InvalidateResult, error) {
+	return step(ctx, a, in.Ref, func(p *pipeline.Pipeline) (InvalidateResult, error) {
+		left, err := a.invalidator.Run(ctx, p, in.Budget)
+		if err != nil {
+			return InvalidateResult{}, err
+		} else if left.Refused != nil {
+			return InvalidateResult{}, left.Refused
+		}
+		tiles, err := sqlc.New(p.DB).DirtyTilesOfRun(ctx, p.State.ID, in.Run)
+		return InvalidateResult{DirtyTiles: tiles, Pending: left.Pending, Wait: left.Wait, Failures: left.Failures}, err
+	})
+}

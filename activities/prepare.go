@@ -1,0 +1,79 @@
+package activities
+
+import (
+	"context"
+	"time"
+
+	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/internal/retention"
+	"github.com/georefresh/georefresh/sqlc"
+)
+
+// PrepareInput is the input of Prepare.
+type PrepareInput struct {
+	Ref
+	// Mend also sets up again a capture or a target that is broken.
+	Mend bool `json:"mend,omitempty"`
+	// Definition is the hash of a definition to adopt even if it was replaced before.
+	Definition string `json:"definition,omitempty"`
+}
+
+// PrepareResult is the result of Prepare.
+type PrepareResult struct {
+	UID string `json:"uid"`
+	// Now is the time by the state's clock. The run catches up to it.
+	Now       time.Time `json:"now"`
+	LastBatch int64     `json:"last_batch"`
+	Paused    bool      `json:"paused,omitempty"`
+	// LooseEnds is set where the closing steps have work even if no batch is applied.
+	LooseEnds bool     `json:"loose_ends,omitempty"`
+	Warnings  []string `json:"warnings,omitempty"`
+}
+
+// Prepare sets up the state schema, the capture and the target where they are
+// missing, and adopts an edited definition.
+func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (PrepareResult, error) {
+	return guard(ctx, a, in.Pipeline, func() (result PrepareResult, err error) {
+		p, err := a.runtime.Prepare(ctx, in.Pipeline, pipeline.Preparation{Run: in.run(ctx), Mend: in.Mend, Definition: in.Definition})
+		if err != nil {
+			return result, err
+		}
+		result = PrepareResult{UID: p.State.UID, LastBatch: p.State.LastBatch, Paused: p.State.Paused}
+		if !p.State.Paused {
+			if err := p.CheckProperties(); err != nil {
+				return result, err
+			}
+			if err := a.logRisks(ctx, p); err != nil {
+				return result, err
+			}
+			if in.Definition != "" && in.Definition != p.Hash {
+				result.Warnings = []string{"the worker's configuration defines this pipeline otherwise than yours, and the worker's was used"}
+			}
+		}
+		q := sqlc.New(p.DB)
+		if result.LooseEnds, err = q.HasLooseEnds(ctx, retention.Every(p), p.Caches(), p.State.ID); err != nil {
+			return result, err
+		}
+		result.LooseEnds = result.LooseEnds || p.Config.Reindex == config.ReindexAlways
+		result.Now, err = q.Clock(ctx)
+		return result, err
+	})
+}
+
+// logRisks says what could go wrong with a definition, once in each worker's log.
+func (a *Activities) logRisks(ctx context.Context, p *pipeline.Pipeline) error {
+	definition := p.State.UID + p.Hash
+	if _, done := a.warned.Load(definition); done {
+		return nil
+	}
+	risks, err := p.Risks(ctx)
+	if err != nil {
+		return err
+	}
+	for _, risk := range risks {
+		p.Log.Warn(risk)
+	}
+	a.warned.Store(definition, true)
+	return nil
+}

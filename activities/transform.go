@@ -1,0 +1,39 @@
+package activities
+
+import (
+	"context"
+
+	"github.com/georefresh/georefresh/internal/apply"
+	"github.com/georefresh/georefresh/internal/backlog"
+	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/internal/transform"
+	"github.com/georefresh/georefresh/sqlc"
+)
+
+// TransformInput is the input of Transform.
+type TransformInput struct {
+	Ref
+	Change int64 `json:"change"`
+}
+
+// TransformResult is the result of Transform.
+type TransformResult struct {
+	// BatchKey names the stage. It is empty if another run has dealt with the change.
+	BatchKey string `json:"batch_key,omitempty"`
+}
+
+// Transform reads a change's rows as they are now, and stages them: validated,
+// reprojected and repaired, or as dead letters.
+func (a *Activities) Transform(ctx context.Context, in TransformInput) (TransformResult, error) {
+	return step(ctx, a, in.Ref, func(p *pipeline.Pipeline) (TransformResult, error) {
+		change, err := backlog.LoadChange(ctx, p, in.Change)
+		if err != nil || change == nil {
+			return TransformResult{}, err
+		}
+		stage, err := transform.Job{
+			DB: p.DB, Config: p.Config, Reader: p.Source, Target: p.Target, Selected: change.Selected, Slow: change.Slow,
+			Stage: sqlc.OpenStageParams{PipelineID: p.State.ID, BacklogID: change.Backlog, ChangeID: in.Change, Definition: p.Hash},
+		}.Run(ctx)
+		return TransformResult{BatchKey: apply.Key(in.run(ctx).WorkflowID, stage)}, err
+	})
+}

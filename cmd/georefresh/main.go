@@ -1,0 +1,71 @@
+// Command georefresh keeps the PostGIS tables behind maps in step with their sources.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/fault"
+)
+
+// The exit statuses, besides 0.
+const (
+	statusFailed = 1
+	statusUsage  = 2
+)
+
+// commands lists the commands, each made in a file of its own.
+var commands = []func(*app) *cobra.Command{
+	workerCommand,
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	os.Exit(run(ctx, os.Args[1:]))
+}
+
+func run(ctx context.Context, args []string) int {
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	started := false
+	root := &cobra.Command{
+		Use:              "georefresh",
+		Short:            "Keep the PostGIS tables behind a map in step with their sources",
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { started = true },
+	}
+	root.PersistentFlags().StringVarP(&a.configFile, "config", "c", "", "the configuration `file` (default $GEOREFRESH_CONFIG, or georefresh.yml)")
+	for _, command := range commands {
+		root.AddCommand(command(a))
+	}
+	root.SetArgs(args)
+
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	_, _ = fmt.Fprintln(a.stderr, "georefresh:", fault.Explain(err))
+	_, badUsage := errors.AsType[usageError](err)
+	_, badConfig := errors.AsType[*config.Error](err)
+	switch {
+	case badUsage, !started:
+		_, _ = fmt.Fprintf(a.stderr, "See `%s --help`.\n", cmd.CommandPath())
+		return statusUsage
+	case badConfig:
+		return statusUsage
+	}
+	return statusFailed
+}
+
+// usageError is a mistake on the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }

@@ -1,0 +1,40 @@
+package apply
+
+import (
+	"context"
+
+	"github.com/georefresh/georefresh/sqlc"
+)
+
+// moveCheckpoint takes the checkpoint past the change, if it came from a capture.
+func moveCheckpoint(ctx context.Context, b *batch) error {
+	switch {
+	case b.backlog.Kind == sqlc.KindQueue:
+		return b.q.DeleteBacklog(ctx, b.backlog.ID)
+	case b.change.FromVersion == nil:
+		return nil
+	}
+	return MoveCheckpoint(ctx, b.q, b.backlog, *b.change.FromVersion, b.change.Checkpoint, b.change.More)
+}
+
+// MoveCheckpoint moves a pipeline's checkpoint by compare-and-swap, and returns
+// [ErrLost] if it is no longer at that version. more says whether the backlog
+// goes on beyond it. The caller holds the pipeline's lock.
+func MoveCheckpoint(ctx context.Context, q *sqlc.Queries, backlog sqlc.Backlog, from int64, to []byte, more bool) error {
+	move, keep := sqlc.MoveCheckpointParams{ID: backlog.PipelineID, FromVersion: from, Checkpoint: to}, int64(0)
+	if more {
+		move.OpenBacklog, keep = &backlog.ID, backlog.ID
+	} else {
+		move.CaughtUpAt = &backlog.OpenedAt
+	}
+	if moved, err := q.MoveCheckpoint(ctx, move); err != nil {
+		return err
+	} else if moved == 0 {
+		return ErrLost
+	}
+	// Whatever other runs detected from the old checkpoint can no longer be applied.
+	if err := q.DeleteRefreshBacklogs(ctx, backlog.PipelineID, keep); err != nil || more {
+		return err
+	}
+	return ClearHold(ctx, q, backlog)
+}

@@ -1,0 +1,105 @@
+package apply
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/pg"
+	"github.com/georefresh/georefresh/sqlc"
+)
+
+// Held is the error of a backlog that waits for an operator's decision.
+type Held struct {
+	Deletes, Rows int64
+}
+
+func (h *Held) Error() string {
+	return fmt.Sprintf("held: the pending change would delete %d of the layer's %d rows", h.Deletes, h.Rows)
+}
+
+// holdMassDeletes is the gate that keeps a surprise from wiping the map. It
+// judges the whole backlog: by what the source foretold, or else by what this
+// batch and the earlier ones add up to.
+func holdMassDeletes(ctx context.Context, b *batch) error {
+	if b.firstLoad || b.backlog.Kind == sqlc.KindQueue {
+		return nil
+	}
+	if b.rereading() { // reading a rejected delete again must not carry it out
+		if err := b.q.KeepRejected(ctx, b.Pipeline.ID); err != nil {
+			return err
+		}
+	}
+	deletes, err := b.q.CountDeletes(ctx)
+	if err != nil {
+		return err
+	}
+	if err := b.q.TouchBacklog(ctx, deletes, b.backlog.ID); err != nil {
+		return err
+	}
+	held := &Held{Deletes: max(b.backlog.ExpectedDeletes, b.backlog.Deleted+deletes), Rows: b.backlog.LayerRows}
+	exceeds := b.Config.Hold.Exceeds
+
+	hold, err := b.q.HoldOf(ctx, b.Pipeline.ID, b.backlog.Kind == sqlc.KindBackfill)
+	if err != nil && !errors.Is(err, pgx.ErrNoRows) {
+		return err
+	}
+	switch {
+	case hold.Decision == nil || !bytes.Equal(hold.Filter, b.backlog.Filter):
+		if exceeds(held.Deletes, held.Rows) {
+			return held
+		}
+		if hold.PipelineID != 0 && hold.Decision == nil { // the rows are back
+			return ClearHold(ctx, b.q, b.backlog)
+		}
+	case *hold.Decision == sqlc.Approve:
+		// An approval covers the deletes that were shown. Any more are a change of their own.
+		if exceeds(held.Deletes-hold.Deletes, held.Rows-hold.Deletes) {
+			return held
+		}
+	case exceeds(held.Deletes, held.Rows):
+		return b.q.RejectDeletes(ctx, fmt.Sprintf("the delete was rejected, as one of %d in a layer of %d rows", held.Deletes, held.Rows))
+	}
+	return nil
+}
+
+// ClearHold ends the hold on a backlog that is through, and uses up the decision on it.
+func ClearHold(ctx context.Context, q *sqlc.Queries, backlog sqlc.Backlog) error {
+	return q.ClearHold(ctx, backlog.PipelineID, backlog.Kind == sqlc.KindBackfill, backlog.Filter)
+}
+
+// placeHold records the hold, once the batch's transaction is undone, and returns
+// the error that ends the run. The backlog goes, so that the next run judges afresh.
+func (b *batch) placeHold(ctx context.Context, held *Held) error {
+	err := pg.Write(ctx, b.DB, func(tx pgx.Tx) error {
+		q := sqlc.New(tx)
+		if err := q.LockPipeline(ctx, b.Pipeline.ID); err != nil {
+			return err
+		}
+		// The lock was free for a moment, and another run may have dealt with this change.
+		if _, err := q.TakeChange(ctx, b.change.ID); errors.Is(err, pgx.ErrNoRows) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := q.VoidStage(ctx, b.stage.Number); err != nil {
+			return err
+		}
+		if err := q.DropBacklog(ctx, b.backlog.ID); err != nil {
+			return err
+		}
+		return q.PlaceHold(ctx, sqlc.PlaceHoldParams{
+			PipelineID: b.Pipeline.ID, Backfill: b.backlog.Kind == sqlc.KindBackfill, Filter: b.backlog.Filter,
+			Deletes: held.Deletes, LayerRows: held.Rows,
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return fault.Permanentf(fmt.Sprintf("run `georefresh approve %[1]s` to apply it, or `georefresh reject %[1]s` to keep the rows; "+
+		"the hold also clears once the source has them again", b.Pipeline.Name), "%w", held)
+}

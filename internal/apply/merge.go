@@ -1,0 +1,90 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgerrcode"
+
+	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/pg"
+	"github.com/georefresh/georefresh/internal/target"
+	"github.com/georefresh/georefresh/sqlc"
+)
+
+// maxPasses bounds the attempts at rows that stand in each other's way.
+const maxPasses = 6
+
+// merge writes the target. Deletes go first, so that a new row can take over a
+// unique value that an old one gives up.
+func merge(ctx context.Context, b *batch) error {
+	rows, err := b.q.RowsToWrite(ctx)
+	if err != nil {
+		return err
+	}
+	// A deferred constraint would fail the commit, and with it every row.
+	if err := pg.ExecAll(ctx, b.tx, target.ByIndex+"; SET CONSTRAINTS ALL IMMEDIATE"); err != nil {
+		return err
+	}
+	for _, w := range []struct {
+		rows []int32
+		sql  string
+		args []any
+	}{
+		{rows.Removes, b.Target.Remove(), nil},
+		{rows.Retires, b.Target.Update(), []any{b.Key}},
+		{rows.Updates, b.Target.Update(), []any{b.Key}},
+		{rows.Inserts, b.Target.Insert(), []any{b.Key}},
+	} {
+		if err := b.write(ctx, w.rows, w.sql, w.args); err != nil {
+			return fmt.Errorf("writing the target %s: %w", b.Target.Layout.Target, err)
+		}
+	}
+	return pg.ExecAll(ctx, b.tx, target.AnyPlan)
+}
+
+// write runs one statement, and marks the rows that the table refuses.
+func (b *batch) write(ctx context.Context, rows []int32, sql string, args []any) error {
+	for pass := 1; len(rows) > 0; pass++ {
+		refusals, err := pg.Isolate(ctx, b.tx, rows, sql, args...)
+		if err != nil {
+			return err
+		}
+		var blocked, bad []pg.Refusal
+		for _, r := range refusals {
+			if code := fault.Code(r.Err); code == pgerrcode.UniqueViolation || code == pgerrcode.ExclusionViolation || code == pgerrcode.ForeignKeyViolation {
+				blocked = append(blocked, r)
+			} else {
+				bad = append(bad, r)
+			}
+		}
+		if err := b.refuse(ctx, "dead", bad); err != nil {
+			return err
+		}
+		// A row that is blocked by another may be fine once that one has changed: in
+		// this statement, or later in the backlog. Only the queue's try is the last.
+		if len(blocked) == len(rows) || pass == maxPasses {
+			if b.backlog.Kind == sqlc.KindQueue {
+				return b.refuse(ctx, "dead", blocked)
+			}
+			return b.refuse(ctx, "later", blocked)
+		}
+		rows = nil
+		for _, r := range slices.Backward(blocked) {
+			rows = append(rows, r.Row)
+		}
+	}
+	return nil
+}
+
+func (b *batch) refuse(ctx context.Context, op string, refusals []pg.Refusal) error {
+	if len(refusals) == 0 {
+		return nil
+	}
+	rows, reasons := make([]int32, len(refusals)), make([]string, len(refusals))
+	for i, r := range refusals {
+		rows[i], reasons[i] = r.Row, "the target refused the row: "+r.Reason()
+	}
+	return b.q.Refuse(ctx, op, rows, reasons)
+}

@@ -1,0 +1,59 @@
+package apply
+
+import (
+	"context"
+
+	"github.com/georefresh/georefresh/sqlc"
+)
+
+// rereading reports whether the batch may hold rows that nobody has changed.
+// Those that turn out equal are then not counted.
+func (b *batch) rereading() bool {
+	return b.Rereads && (b.backlog.Kind == sqlc.KindRefresh || b.backlog.Kind == sqlc.KindQueue)
+}
+
+// record numbers the batch, and brings the pipeline's running totals up to it.
+// The number comes from a row lock that lasts until the commit, so the numbers
+// are gapless and in commit order also among the ranges of a first load.
+func record(ctx context.Context, b *batch) error {
+	counts, err := b.q.Tally(ctx)
+	if err != nil {
+		return err
+	}
+	if b.rereading() {
+		counts.Unchanged = 0
+	}
+	if counts == (sqlc.TallyRow{}) {
+		return nil
+	}
+	totals, err := b.q.TotalsChange(ctx)
+	if err != nil {
+		return err
+	}
+	next, err := b.q.NextBatch(ctx, sqlc.NextBatchParams{
+		ID: b.Pipeline.ID, ActiveRows: totals.ActiveRows, StoredRows: totals.StoredRows, Checksum: totals.Checksum,
+	})
+	if err != nil {
+		return err
+	}
+	b.number = next.LastBatch
+
+	kind := b.backlog.Kind
+	if b.firstLoad {
+		kind = sqlc.KindLoad
+	}
+	return b.q.RecordBatch(ctx, sqlc.RecordBatchParams{
+		PipelineID: b.Pipeline.ID, Number: b.number, Key: b.Key, Run: b.RunID, Kind: kind, Definition: b.Pipeline.Definition,
+		Checkpoint: b.change.Checkpoint, Checksum: next.Checksum, Began: b.began,
+		Inserted: counts.Inserted, Updated: counts.Updated, Deleted: counts.Deleted, Unchanged: counts.Unchanged,
+		Clean: counts.Clean, Repaired: counts.Repaired, Snapped: counts.Snapped, Quarantined: counts.Quarantined,
+	})
+}
+
+// keepVersions saves what the batch replaced. A first load replaces nothing.
+func keepVersions(ctx context.Context, b *batch) error {
+	if b.firstLoad {
+		return nil
+	}
+	return b.q.KeepVersions(ctx, b.Pipeline.ID, b.number)
+}

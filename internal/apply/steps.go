@@ -1,0 +1,36 @@
+package apply
+
+import "context"
+
+// step is one part of the transaction. Any error undoes them all.
+type step func(context.Context, *batch) error
+
+// steps is the transaction, in order. A new concern is a file with its step, and a line here.
+var steps = []step{
+	compare,
+
+	// Gates see what would be written. One may take rows out of that, or return a *Held.
+	holdMassDeletes,
+
+	merge,
+
+	// From here on, the delta says what was written and what was refused.
+	clearLetters,
+	queueRows,
+	record,
+	moveCheckpoint,
+
+	recorded(fileLetters),
+	recorded(keepVersions),
+	recorded(fillOutbox),
+}
+
+// recorded limits a step to the batches that got a number.
+func recorded(s step) step {
+	return func(ctx context.Context, b *batch) error {
+		if b.number == 0 {
+			return nil
+		}
+		return s(ctx, b)
+	}
+}

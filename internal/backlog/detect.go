@@ -1,0 +1,185 @@
+// Package backlog cuts pending work into changes of one batch each: from a
+// capture for a refresh, from the whole source for a backfill, and from the
+// queue of keys that were put off.
+//
+// A change is a row in the state schema, so a workflow needs only its number.
+package backlog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/georefresh/georefresh/internal/apply"
+	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/pg"
+	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/internal/source"
+	"github.com/georefresh/georefresh/sqlc"
+)
+
+// maxCount bounds the counting of a backlog.
+const maxCount = 100_000_000
+
+// wholeLayer is the stored form of a filter that lets every row through.
+var wholeLayer = []byte("{}")
+
+// Next is what a run should do next. Its zero value means to ask again.
+type Next struct {
+	Change int64
+	Keys   int
+	// Pending is the size of a backlog of several batches, where it was counted.
+	Pending int64
+
+	CaughtUp bool
+	// BaselineDue says why the whole source must be read first.
+	BaselineDue string
+}
+
+// CaughtUp reports whether all that was committed in the source before a time,
+// by the state's clock, has been applied.
+func CaughtUp(ctx context.Context, p *pipeline.Pipeline, since time.Time) (bool, error) {
+	q := sqlc.New(p.DB)
+	now, err := q.PipelineByID(ctx, p.State.ID)
+	if err != nil || now.Baseline != sqlc.BaselineDone || behind(now, since) {
+		return false, err
+	}
+	queued, err := q.HasQueued(ctx, now.ID)
+	return !queued, err
+}
+
+func behind(state sqlc.Pipeline, since time.Time) bool {
+	return !since.IsZero() && (state.CaughtUpAt == nil || state.CaughtUpAt.Before(since))
+}
+
+// Detect finds the next change: first those committed before since, and then
+// the queue's. With a zero time it leaves the capture alone.
+func Detect(ctx context.Context, p *pipeline.Pipeline, since time.Time) (Next, error) {
+	if p.State.Baseline != sqlc.BaselineDone {
+		return Next{BaselineDue: p.State.BaselineReason}, nil
+	}
+	if !behind(p.State, since) {
+		return fromQueue(ctx, p)
+	}
+	next, err := fromCapture(ctx, p)
+	switch gap := source.AsGap(err); {
+	case gap != nil && gap.Routine:
+		return Next{}, p.Restart(ctx, gap.Cause)
+	case gap != nil:
+		return Next{}, fault.Permanentf(fmt.Sprintf(
+			"run `georefresh backfill %s`, which sets the capture up again and reads the whole source", p.Config.Name), "%w", gap)
+	case errors.Is(err, apply.ErrLost):
+		return Next{}, nil
+	case err == nil && next.Change == 0:
+		next.CaughtUp, err = CaughtUp(ctx, p, since)
+	}
+	return next, err
+}
+
+func fromCapture(ctx context.Context, p *pipeline.Pipeline) (next Next, err error) {
+	backlog, err := openBacklog(ctx, p)
+	if err != nil {
+		return next, err
+	}
+	page, err := p.Capture.Detect(ctx, p.State.Checkpoint, p.Config.Batch)
+	if err != nil {
+		return next, err
+	}
+	if len(page.Keys) == 0 {
+		return next, passOver(ctx, p, backlog, page)
+	}
+
+	_, err = sqlc.New(p.DB).HoldOf(ctx, p.State.ID, false)
+	held := err == nil
+	if !held && !errors.Is(err, pgx.ErrNoRows) {
+		return next, err
+	}
+	// The gate in Apply sees all of a backlog that has only one batch.
+	var deletes int64
+	foretold := held || backlog.ID == 0 && page.More
+	if foretold {
+		if next.Pending, deletes, err = foretell(ctx, p, backlog); err != nil {
+			return next, err
+		}
+	}
+
+	next.Keys = len(page.Keys)
+	err = p.Locked(ctx, func(tx pgx.Tx, now sqlc.Pipeline) (err error) {
+		q := sqlc.New(tx)
+		if now.CheckpointVersion != p.State.CheckpointVersion {
+			return apply.ErrLost
+		}
+		if backlog.ID == 0 {
+			if backlog.ID, err = store(ctx, q, backlog); err != nil {
+				return err
+			}
+		}
+		if foretold {
+			if err := q.ExpectDeletes(ctx, deletes, backlog.ID); err != nil {
+				return err
+			}
+		}
+		next.Change, err = q.AddChange(ctx, sqlc.AddChangeParams{
+			BacklogID: backlog.ID, Keys: page.Keys, Size: int32(len(page.Keys)),
+			FromVersion: &now.CheckpointVersion, Checkpoint: page.Next, More: page.More,
+		})
+		return err
+	})
+	return next, err
+}
+
+// openBacklog returns the backlog that the checkpoint is in, or else a new one that is not stored yet.
+func openBacklog(ctx context.Context, p *pipeline.Pipeline) (sqlc.Backlog, error) {
+	if p.State.OpenBacklog == nil {
+		return newBacklog(ctx, p, sqlc.KindRefresh)
+	}
+	backlog, err := sqlc.New(p.DB).BacklogByID(ctx, *p.State.OpenBacklog)
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = apply.ErrLost
+	}
+	return backlog, err
+}
+
+func newBacklog(ctx context.Context, p *pipeline.Pipeline, kind string) (sqlc.Backlog, error) {
+	now, err := sqlc.New(p.DB).Clock(ctx)
+	return sqlc.Backlog{
+		PipelineID: p.State.ID, Generation: p.State.Generation, Kind: kind, Filter: wholeLayer, LayerRows: p.State.ActiveRows, OpenedAt: now,
+	}, err
+}
+
+func store(ctx context.Context, q *sqlc.Queries, b sqlc.Backlog) (int64, error) {
+	return q.OpenBacklog(ctx, sqlc.OpenBacklogParams{
+		PipelineID: b.PipelineID, Generation: b.Generation, Kind: b.Kind, Filter: b.Filter, LayerRows: b.LayerRows, OpenedAt: b.OpenedAt,
+	})
+}
+
+// passOver ends a backlog that has no more keys, and so makes no batch.
+func passOver(ctx context.Context, p *pipeline.Pipeline, backlog sqlc.Backlog, page source.Page) error {
+	if page.Next == nil {
+		_, err := sqlc.New(p.DB).MarkCaughtUp(ctx, backlog.OpenedAt, p.State.ID, p.State.CheckpointVersion)
+		return err
+	}
+	return p.Locked(ctx, func(tx pgx.Tx, _ sqlc.Pipeline) error {
+		return apply.MoveCheckpoint(ctx, sqlc.New(tx), backlog, p.State.CheckpointVersion, page.Next, false)
+	})
+}
+
+// foretell counts the pending changes and, if there are enough of them to be
+// held, the deletes among them.
+func foretell(ctx context.Context, p *pipeline.Pipeline, backlog sqlc.Backlog) (pending, deletes int64, err error) {
+	lag, err := p.Capture.Lag(ctx, p.State.Checkpoint, maxCount)
+	if err != nil || !p.Config.Hold.Exceeds(backlog.Deleted+lag.Changes, backlog.LayerRows) {
+		return lag.Changes, 0, err
+	}
+	err = p.Capture.Vanishing(ctx, p.State.Checkpoint, func(keys []string) error {
+		return pg.Read(ctx, p.DB, func(tx pgx.Tx) error {
+			n, err := p.Target.CountActive(ctx, tx, keys)
+			deletes += n
+			return err
+		})
+	})
+	return lag.Changes, deletes, err
+}

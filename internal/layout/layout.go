@@ -1,0 +1,90 @@
+// Package layout works out which source columns become which target columns.
+//
+// A layout is resolved once for each definition and then stored, so a column
+// that appears in the source later does not reach the map unasked.
+package layout
+
+import (
+	"slices"
+
+	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/pg"
+)
+
+// Layout is a definition held against the real tables.
+type Layout struct {
+	Source config.Table `json:"source"`
+	// Inputs are the source columns that are read.
+	Inputs    []Input `json:"inputs"`
+	SourceKey pg.Key  `json:"source_key"`
+	// KeyUnique is set where an index in the source vouches for the key.
+	KeyUnique      bool      `json:"key_unique"`
+	SourceGeometry pg.Column `json:"source_geometry"`
+	// ActiveInput names the source's own column that feeds the active flag, if any.
+	ActiveInput string `json:"active_input,omitempty"`
+
+	Target config.Table `json:"target"`
+	// Owned is set where georefresh created the target, and so may alter it.
+	Owned bool `json:"owned"`
+	// Fields are the target columns that are written, the key among them and the
+	// geometry apart. A row's values come in this order.
+	Fields   []Field `json:"fields"`
+	Geometry Field   `json:"geometry"`
+	// GeometryAt is the number of fields that come before the geometry in a new table.
+	GeometryAt int    `json:"geometry_at"`
+	Key        pg.Key `json:"key"`
+}
+
+// Input is a source column.
+type Input struct {
+	pg.Column
+	// Landed is its type in the target's database, which may lack the source's.
+	Landed string `json:"landed"`
+}
+
+// Field is a target column, and where its value comes from.
+type Field struct {
+	pg.Column
+	From       string `json:"from,omitempty"`
+	Expression string `json:"expression,omitempty"`
+}
+
+// Value is the SQL for the field's value, over a source row.
+func (f Field) Value() string {
+	if f.Expression != "" {
+		return pg.Expression(f.Expression)
+	}
+	return pg.Name(f.From)
+}
+
+// Cast is the type to cast a value to. A cast would silently cut a string to
+// the column's length, so that check is left to the table, which refuses it.
+func (f Field) Cast() string {
+	element := f.Bare
+	if n := len(element); n > 2 && element[n-2:] == "[]" {
+		element = element[:n-2]
+	}
+	if slices.Contains([]string{"character varying", "bpchar", `"bit"`, "bit varying"}, element) {
+		return f.Bare
+	}
+	return f.Type
+}
+
+// Columns returns the fields and the geometry, in the order of a new table.
+func (l *Layout) Columns() []Field {
+	return slices.Insert(slices.Clone(l.Fields), l.GeometryAt, l.Geometry)
+}
+
+// FieldNames returns the names that go with a row's values.
+func (l *Layout) FieldNames() []string {
+	names := make([]string, len(l.Fields))
+	for i, f := range l.Fields {
+		names[i] = f.Name
+	}
+	return names
+}
+
+// Writes reports whether the layout has a target column of that name.
+func (l *Layout) Writes(column string) bool {
+	return slices.ContainsFunc(l.Columns(), func(f Field) bool { return f.Name == column })
+}

@@ -1,0 +1,79 @@
+package pipeline
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/source"
+	"github.com/georefresh/georefresh/sqlc"
+)
+
+// SetPaused pauses or resumes a pipeline. Once it has returned from pausing, no
+// batch commits: it waits for the one under way.
+func (r *Runtime) SetPaused(ctx context.Context, name string, paused bool) error {
+	settings, err := r.Config().Pipeline(name)
+	if err != nil {
+		return err
+	}
+	state, err := r.create(ctx, name)
+	if err != nil {
+		return err
+	}
+	p := &Pipeline{DB: r.DB, State: state, Config: settings}
+	return p.Locked(ctx, func(tx pgx.Tx, now sqlc.Pipeline) error { return sqlc.New(tx).SetPaused(ctx, now.ID, paused) })
+}
+
+// Decided is a hold that has been decided on.
+type Decided struct {
+	Deletes, LayerRows int64
+	// Backfill is set where a backfill with this filter carries the decision out. Otherwise a refresh does.
+	Backfill bool
+	Filter   source.Filter
+}
+
+// Decide approves or rejects all that is held, and returns what that was.
+func (p *Pipeline) Decide(ctx context.Context, decision string) (decided []Decided, err error) {
+	err = p.Locked(ctx, func(tx pgx.Tx, now sqlc.Pipeline) error {
+		holds, err := sqlc.New(tx).DecideHolds(ctx, decision, now.ID)
+		for _, h := range holds {
+			d := Decided{Deletes: h.Deletes, LayerRows: h.LayerRows, Backfill: h.Backfill}
+			err = errors.Join(err, json.Unmarshal(h.Filter, &d.Filter))
+			decided = append(decided, d)
+		}
+		return err
+	})
+	return decided, err
+}
+
+// FindAny is Find, also for a pipeline that the configuration no longer has.
+// Its source is then taken to be in the target's database, and known is false.
+func (r *Runtime) FindAny(ctx context.Context, name string) (p *Pipeline, known bool, err error) {
+	c := r.Config()
+	settings, known := c.Pipelines[name]
+	if !known {
+		settings = &config.Pipeline{Name: name, Source: config.Source{Database: c.Database}}
+	}
+	state, err := r.state(ctx, name)
+	if err != nil {
+		return nil, known, err
+	}
+	p, err = r.load(ctx, settings, state)
+	return p, known, err
+}
+
+// Remove takes away the pipeline's capture and state, and keeps its target.
+// The state goes last, so that a Remove that fails can be run again.
+func (p *Pipeline) Remove(ctx context.Context) error {
+	return p.Locked(ctx, func(tx pgx.Tx, now sqlc.Pipeline) error {
+		if p.Defined() {
+			if err := p.Capture.Remove(ctx); err != nil {
+				return err
+			}
+		}
+		return sqlc.New(tx).DeletePipeline(ctx, now.ID)
+	})
+}

@@ -1,0 +1,111 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/layout"
+	"github.com/georefresh/georefresh/internal/pg"
+	"github.com/georefresh/georefresh/internal/source"
+	"github.com/georefresh/georefresh/sqlc"
+)
+
+// Draft returns the pipeline that some settings would make of the source and
+// the target as they are now. It changes nothing. old is the pipeline so far, or nil.
+func (r *Runtime) Draft(ctx context.Context, settings *config.Pipeline, old *Pipeline) (*Pipeline, error) {
+	db, err := r.SourceDB(settings.Source.Database)
+	if err != nil {
+		return nil, err
+	}
+	relation, err := layout.InspectSource(ctx, db, settings.Source.Table)
+	if err != nil {
+		return nil, err
+	}
+	var state sqlc.Pipeline
+	var earlier *layout.Earlier
+	if old != nil {
+		if state = old.State; old.Defined() {
+			earlier = &layout.Earlier{Definition: old.Config.Definition(), Layout: old.Layout}
+		}
+	}
+	var l *layout.Layout
+	err = pg.Read(ctx, r.DB, func(tx pgx.Tx) (err error) {
+		l, err = layout.Resolve(ctx, tx, relation, settings.Definition(), earlier)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	p, err := r.assemble(settings, l, state)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.checkApart(ctx); err != nil {
+		return nil, err
+	}
+	if err := p.CheckProperties(); err != nil {
+		return nil, err
+	}
+	return p, p.Source.Probe(ctx, source.Filter{})
+}
+
+// checkApart refuses a pipeline that would write its own source. Two URLs can
+// name one database, so the servers are asked who they are.
+func (p *Pipeline) checkApart(ctx context.Context) error {
+	if p.Layout.Source != p.Layout.Target {
+		return nil
+	}
+	const who = "SELECT extract(epoch FROM pg_postmaster_start_time()) || current_database()"
+	var from, to string
+	if err := p.Source.DB.QueryRow(ctx, who).Scan(&from); err != nil {
+		return err
+	}
+	if err := p.DB.QueryRow(ctx, who).Scan(&to); err != nil || from != to {
+		return err
+	}
+	return fault.Permanentf("name another table as target.table", "%s is both the source and the target", p.Layout.Source)
+}
+
+// CheckProperties refuses a misspelt tile property, whose changes would purge nothing.
+func (p *Pipeline) CheckProperties() error {
+	for _, name := range p.Config.Tiles.Properties {
+		if !p.Layout.Writes(name) {
+			return fault.Permanentf("correct tiles.properties", "the pipeline writes no column %q to %s", name, p.Layout.Target)
+		}
+	}
+	return nil
+}
+
+// HasPostGIS reports whether the extension is installed in a database.
+func HasPostGIS(ctx context.Context, db pg.DB) (installed bool, err error) {
+	err = db.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_extension WHERE extname = 'postgis')").Scan(&installed)
+	return installed, err
+}
+
+func (r *Runtime) installPostGIS(ctx context.Context) error {
+	if installed, err := HasPostGIS(ctx, r.DB); err != nil || installed {
+		return err
+	}
+	err := pg.Write(ctx, r.DB, func(tx pgx.Tx) error {
+		return pg.ExecAll(ctx, tx, sqlc.LockSchema, "CREATE EXTENSION IF NOT EXISTS postgis")
+	})
+	if err != nil {
+		return fault.WithRemedy(fmt.Errorf("the target's database has no PostGIS: %w", err), "have a DBA run CREATE EXTENSION postgis there")
+	}
+	return nil
+}
+
+// Risks says where the source or the target keeps the pipeline from its
+// guarantees or makes it slow, and what to do about each.
+func (p *Pipeline) Risks(ctx context.Context) ([]string, error) {
+	inSource, err := p.Capture.Risks(ctx)
+	if err != nil {
+		return nil, err
+	}
+	inTarget, err := p.Target.Risks(ctx, p.DB)
+	return append(inSource, inTarget...), err
+}

@@ -1,0 +1,212 @@
+// Package pipeline joins a pipeline's configuration, state, source and target,
+// and sees to its life: prepared, redefined, paused and removed.
+package pipeline
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/layout"
+	"github.com/georefresh/georefresh/internal/pg"
+	"github.com/georefresh/georefresh/internal/source"
+	"github.com/georefresh/georefresh/internal/source/table"
+	"github.com/georefresh/georefresh/internal/source/trigger"
+	"github.com/georefresh/georefresh/internal/source/watermark"
+	"github.com/georefresh/georefresh/internal/target"
+	"github.com/georefresh/georefresh/sqlc"
+)
+
+// Runtime is what one process needs to work on the pipelines of a configuration.
+type Runtime struct {
+	DB  *pgxpool.Pool // of the targets and the state
+	Log *slog.Logger
+
+	file *config.File
+
+	mu      sync.Mutex
+	sources map[string]*pgxpool.Pool
+}
+
+// Open returns a runtime. It connects to nothing yet.
+func Open(c *config.Config, log *slog.Logger) (*Runtime, error) {
+	// A step holds at most one connection to its source and one to the target, and
+	// briefly takes another. With one to spare, steps cannot starve each other.
+	db, err := pg.Open(c.Database, c.Worker.Concurrency+2)
+	if err != nil {
+		return nil, err
+	}
+	return &Runtime{DB: db, Log: log, file: config.Follow(c, log), sources: map[string]*pgxpool.Pool{}}, nil
+}
+
+// Close closes all connections.
+func (r *Runtime) Close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, pool := range r.sources {
+		pool.Close()
+	}
+	r.DB.Close()
+}
+
+// Config returns the configuration as its file has it now.
+func (r *Runtime) Config() *config.Config { return r.file.Current() }
+
+// SourceDB returns the pool for a source. It is never the target's own pool,
+// even on the same database, since a step holds a connection of each.
+func (r *Runtime) SourceDB(url string) (*pgxpool.Pool, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.sources[url] == nil {
+		pool, err := pg.Open(url, int(r.DB.Config().MaxConns))
+		if err != nil {
+			return nil, err
+		}
+		r.sources[url] = pool
+	}
+	return r.sources[url], nil
+}
+
+// Pipeline is one pipeline as it stood when it was loaded.
+type Pipeline struct {
+	DB    *pgxpool.Pool
+	Log   *slog.Logger
+	State sqlc.Pipeline
+	// Config is the file's, but with the definition that the state has. So a
+	// worker whose file is out of date still writes the same rows as all others.
+	Config *config.Pipeline
+
+	// The rest is unset until the pipeline is Defined.
+	Hash    string // of the definition
+	Layout  *layout.Layout
+	Source  *table.Table
+	Capture source.Capture
+	Target  *target.Table
+}
+
+// Defined reports whether the pipeline has ever been prepared.
+func (p *Pipeline) Defined() bool { return p.Layout != nil }
+
+// ErrNoState says that a pipeline has never run, or has been removed.
+var ErrNoState = errors.New("it has not run yet, or has been removed")
+
+// Find loads a pipeline by its name, and changes nothing. It returns
+// [ErrNoState] if the state schema does not have it.
+func (r *Runtime) Find(ctx context.Context, name string) (*Pipeline, error) {
+	settings, err := r.Config().Pipeline(name)
+	if err != nil {
+		return nil, err
+	}
+	state, err := r.state(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return r.load(ctx, settings, state)
+}
+
+func (r *Runtime) state(ctx context.Context, name string) (sqlc.Pipeline, error) {
+	version, err := sqlc.Version(ctx, r.DB)
+	if err != nil {
+		return sqlc.Pipeline{}, err
+	}
+	if version > 0 {
+		if state, err := sqlc.New(r.DB).PipelineByName(ctx, name); !errors.Is(err, pgx.ErrNoRows) {
+			return state, err
+		}
+	}
+	return sqlc.Pipeline{}, fmt.Errorf("the pipeline %s has no state: %w", name, ErrNoState)
+}
+
+// Load loads the pipeline that a run has prepared. A pipeline that was removed
+// and made anew has another UID, so the old one's runs cannot touch it.
+func (r *Runtime) Load(ctx context.Context, name, uid string) (*Pipeline, error) {
+	settings, err := r.settings(r.Config(), name)
+	if err != nil {
+		return nil, err
+	}
+	state, err := sqlc.New(r.DB).PipelineByName(ctx, name)
+	if errors.Is(err, pgx.ErrNoRows) || err == nil && state.UID != uid {
+		return nil, fault.Permanentf("start a new run to set it up again", "the pipeline %s: %w", name, ErrNoState)
+	} else if err != nil {
+		return nil, err
+	}
+	return r.load(ctx, settings, state)
+}
+
+func (r *Runtime) settings(c *config.Config, name string) (*config.Pipeline, error) {
+	settings, err := c.Pipeline(name)
+	if err != nil {
+		return nil, fault.Permanentf("correct the name, or give the worker a configuration that has it", "%w", err)
+	}
+	return settings, nil
+}
+
+func (r *Runtime) load(ctx context.Context, settings *config.Pipeline, state sqlc.Pipeline) (*Pipeline, error) {
+	if state.Definition == 0 {
+		return &Pipeline{DB: r.DB, Log: r.Log.With("pipeline", state.Name), State: state, Config: settings}, nil
+	}
+	stored, err := sqlc.New(r.DB).DefinitionByNumber(ctx, state.ID, state.Definition)
+	if err != nil {
+		return nil, err
+	}
+	var definition config.Definition
+	var l layout.Layout
+	if err := errors.Join(json.Unmarshal(stored.Settings, &definition), json.Unmarshal(stored.Layout, &l)); err != nil {
+		return nil, fault.Permanentf("run the version of georefresh that wrote it", "the stored definition of %s cannot be read: %w", state.Name, err)
+	}
+	return r.assemble(settings.Under(definition), &l, state)
+}
+
+func (r *Runtime) assemble(settings *config.Pipeline, l *layout.Layout, state sqlc.Pipeline) (*Pipeline, error) {
+	db, err := r.SourceDB(settings.Source.Database)
+	if err != nil {
+		return nil, err
+	}
+	p := &Pipeline{
+		DB: r.DB, Log: r.Log.With("pipeline", settings.Name), State: state, Config: settings,
+		Hash: settings.Definition().Hash(), Layout: l,
+		Source: &table.Table{DB: db, Pipeline: settings, Layout: l},
+		Target: &target.Table{Settings: settings.Target, Layout: l},
+	}
+	switch settings.Source.Capture {
+	case config.CaptureTrigger:
+		p.Capture = trigger.New(p.Source, state.UID)
+	case config.CaptureWatermark:
+		p.Capture = watermark.New(p.Source)
+	default:
+		return nil, fault.Permanentf("upgrade this worker", "the capture %q is not known here", settings.Source.Capture)
+	}
+	return p, nil
+}
+
+// Caches returns the names of the caches that the pipeline purges.
+func (p *Pipeline) Caches() []string {
+	names := make([]string, len(p.Config.Tiles.Purge))
+	for i, cache := range p.Config.Tiles.Purge {
+		names[i] = cache.Name
+	}
+	return names
+}
+
+// Locked runs fn in a transaction that has the pipeline's lock, with the state as it is then.
+func (p *Pipeline) Locked(ctx context.Context, fn func(tx pgx.Tx, now sqlc.Pipeline) error) error {
+	return pg.Write(ctx, p.DB, func(tx pgx.Tx) error {
+		q := sqlc.New(tx)
+		if err := q.LockPipeline(ctx, p.State.ID); err != nil {
+			return err
+		}
+		now, err := q.PipelineByID(ctx, p.State.ID)
+		if err != nil {
+			return err
+		}
+		return fn(tx, now)
+	})
+}

@@ -1,0 +1,60 @@
+// Package retention keeps a pipeline's state, and its audit table, from growing without bound.
+package retention
+
+import (
+	"context"
+	"time"
+
+	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/sqlc"
+)
+
+const (
+	// A stage that nobody has applied in this time is given up. If its run is
+	// still alive, it reads the change again.
+	stageLife = time.Hour
+	// A backlog, or a cache's place in the outbox, that nobody has touched in this time is given up.
+	leftoverLife = 24 * time.Hour
+	// batchesAtOnce keeps each delete short.
+	batchesAtOnce = 20
+)
+
+// Every is how often a pipeline that applies nothing is pruned all the same.
+func Every(p *pipeline.Pipeline) time.Duration { return min(p.Config.Retention, 10*time.Minute) }
+
+// Stages deletes the stages that are of no more use.
+func Stages(ctx context.Context, p *pipeline.Pipeline) error {
+	q := sqlc.New(p.DB)
+	if err := q.VoidUselessStages(ctx, p.State.ID, stageLife); err != nil {
+		return err
+	}
+	return q.DeleteSettledStages(ctx, p.State.ID)
+}
+
+// Prune deletes all that has outlived its use or the pipeline's retention.
+func Prune(ctx context.Context, p *pipeline.Pipeline) error {
+	q := sqlc.New(p.DB)
+	for {
+		expired, err := q.ExpiredBatches(ctx, p.State.ID, batchesAtOnce, p.Config.Retention)
+		if err != nil {
+			return err
+		}
+		if len(expired) == 0 {
+			break
+		}
+		if err := q.PruneBatches(ctx, p.State.ID, expired[len(expired)-1]); err != nil {
+			return err
+		}
+	}
+	// The last batch keeps its record, for status to show, but not its versions.
+	if err := q.PruneVersions(ctx, p.State.ID, p.Config.Retention); err != nil {
+		return err
+	}
+	if err := q.PruneLeftovers(ctx, p.State.ID, leftoverLife); err != nil {
+		return err
+	}
+	if err := Stages(ctx, p); err != nil || !p.Defined() {
+		return err
+	}
+	return p.Capture.Release(ctx, p.State.Checkpoint)
+}

@@ -1,0 +1,133 @@
+// Package smoke reads back from the target the rows that batches have written,
+// and checks their count, their validity and their checksums.
+package smoke
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/pg"
+	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/sqlc"
+)
+
+// Test tests every batch that has not been tested, whichever run applied it, and
+// returns how many those were. The verdict is stored with the batch, so a
+// repeated Test gives the same one, and later runs are not stopped by it.
+func Test(ctx context.Context, p *pipeline.Pipeline, run string) (int, error) {
+	q := sqlc.New(p.DB)
+	batches, err := q.UntestedBatches(ctx, p.State.ID)
+	if err != nil {
+		return 0, err
+	}
+	var tested, loads []int64
+	for _, b := range batches {
+		tested = append(tested, b.Number)
+		if b.Kind == sqlc.KindLoad && b.Definition == p.State.Definition {
+			loads = append(loads, b.Number)
+		} else if err := judge(ctx, p, []int64{b.Number}, func(tx pgx.Tx, _ sqlc.Pipeline) (string, error) { return testBatch(ctx, tx, p, b) }); err != nil {
+			return 0, err
+		}
+	}
+	if len(loads) > 0 {
+		if err := judge(ctx, p, loads, func(tx pgx.Tx, state sqlc.Pipeline) (string, error) { return testLoad(ctx, tx, p, state) }); err != nil {
+			return 0, err
+		}
+	}
+
+	failed, err := q.SmokeFailureOfRun(ctx, p.State.ID, run, tested)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return len(tested), nil
+	} else if err != nil {
+		return 0, err
+	}
+	return 0, fault.Permanentf(
+		fmt.Sprintf("see what else writes to the table, such as a trigger, and then run `georefresh backfill %s`", p.Config.Name),
+		"the smoke test of batch %d failed in %s: %s", failed.Number, p.Layout.Target, failed.Failure)
+}
+
+// judge runs a test on one snapshot of the target and the state, and stores its verdict.
+func judge(ctx context.Context, p *pipeline.Pipeline, batches []int64, test func(pgx.Tx, sqlc.Pipeline) (string, error)) error {
+	var failure string
+	err := pg.Read(ctx, p.DB, func(tx pgx.Tx) error {
+		// Locked first, so that the table cannot be reshaped after the snapshot.
+		if err := pg.ExecAll(ctx, tx, "LOCK TABLE "+p.Target.Name()+" IN ACCESS SHARE MODE"); err != nil {
+			return err
+		}
+		state, err := sqlc.New(tx).PipelineByID(ctx, p.State.ID)
+		if err == nil && state.Definition == p.State.Definition {
+			failure, err = test(tx, state)
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("reading back from %s: %w", p.Layout.Target, err)
+	}
+	return sqlc.New(p.DB).RecordSmokeTest(ctx, failure, p.State.ID, batches)
+}
+
+// testLoad holds the whole table against the running totals, since a first load keeps no versions.
+func testLoad(ctx context.Context, tx pgx.Tx, p *pipeline.Pipeline, state sqlc.Pipeline) (string, error) {
+	totals, err := p.Target.Scan(ctx, tx, true)
+	switch {
+	case err != nil:
+		return "", err
+	case totals.Active != state.ActiveRows:
+		return fmt.Sprintf("it has %d active rows, and %d were written", totals.Active, state.ActiveRows), nil
+	case totals.Invalid > 0:
+		return fmt.Sprintf("%d rows have an invalid geometry", totals.Invalid), nil
+	case totals.Checksum != state.Checksum:
+		return "its checksum is not that of the rows that were written", nil
+	}
+	return "", nil
+}
+
+const readBack = `
+SELECT key, problem FROM (
+	SELECT v.key, t.batch, CASE
+			WHEN v.new_active IS NULL THEN CASE WHEN t.active IS NOT NULL THEN 'is still there' END
+			WHEN t.active IS NULL THEN 'is missing'
+			WHEN t.active AND NOT t.valid THEN 'has an invalid geometry'
+			WHEN t.active <> v.new_active OR georefresh.row_hash(t.vals, t.geom) <> v.new_hash THEN 'has another checksum'
+		END AS problem
+	FROM georefresh.version v LEFT JOIN %s t ON true
+	WHERE v.pipeline_id = $1 AND v.batch = $2
+	OFFSET 0) r
+WHERE problem IS NOT NULL
+  AND coalesce((SELECT number FROM georefresh.batch b WHERE b.pipeline_id = $1 AND b.key = r.batch), 0) <= $2`
+
+// testBatch reads back each row that the batch wrote, unless a later batch has written it again.
+func testBatch(ctx context.Context, tx pgx.Tx, p *pipeline.Pipeline, b sqlc.Batch) (string, error) {
+	if b.Definition != p.State.Definition || b.Inserted+b.Updated+b.Deleted == 0 {
+		return "", nil
+	}
+	type suspect struct{ Key, Problem string }
+	suspects, err := pg.Structs[suspect](ctx, tx, fmt.Sprintf(readBack, p.Target.LookupChecked("v.key")), b.PipelineID, b.Number)
+	if err != nil || len(suspects) == 0 {
+		return "", err
+	}
+	// A row that a later batch deleted for good does not say so itself.
+	keys := make([]string, len(suspects))
+	for i, s := range suspects {
+		keys[i] = s.Key
+	}
+	later, err := sqlc.New(tx).WrittenAfter(ctx, b.PipelineID, b.Number, keys)
+	if err != nil {
+		return "", err
+	}
+	slices.Sort(later)
+	suspects = slices.DeleteFunc(suspects, func(s suspect) bool {
+		_, found := slices.BinarySearch(later, s.Key)
+		return found
+	})
+	if len(suspects) == 0 {
+		return "", nil
+	}
+	return fmt.Sprintf("%d of its %d rows do not read back as written; the row %v %s",
+		len(suspects), b.Inserted+b.Updated+b.Deleted, pg.ShowKey(suspects[0].Key), suspects[0].Problem), nil
+}

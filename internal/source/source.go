@@ -1,0 +1,121 @@
+// Package source says what georefresh needs of a source. Each kind of source
+// is a package below this one.
+//
+// Keys are in the form that [pg.Key] describes.
+package source
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/georefresh/georefresh/internal/config"
+)
+
+// Checkpoint is a position in a source's changes. It is JSON that only the
+// capture which made it understands.
+type Checkpoint []byte
+
+// Capture finds out which keys have changed.
+type Capture interface {
+	// Setup returns the statements that the source still needs, and Install runs them.
+	Setup(ctx context.Context) ([]string, error)
+	Install(ctx context.Context) error
+	// Grants returns the statements that let a role use what a DBA has set up.
+	Grants(role string) []string
+	// Risks says where this source keeps the capture from seeing every change,
+	// or from seeing it cheaply, and what to do about it.
+	Risks(ctx context.Context) ([]string, error)
+	// Remove takes away what Install and Start put into the source.
+	Remove(ctx context.Context) error
+
+	// Start returns a checkpoint that misses nothing, given a baseline read after it.
+	Start(ctx context.Context) (Checkpoint, error)
+	// Verify returns a [*Gap] if changes after the checkpoint may be lost.
+	Verify(ctx context.Context, at Checkpoint) error
+	// Detect verifies the checkpoint, and returns the next keys after it.
+	Detect(ctx context.Context, at Checkpoint, limit config.Batch) (Page, error)
+	// Rereads reports whether Detect also returns keys that have not changed.
+	Rereads() bool
+	// Lag measures what is pending after the checkpoint, counting up to limit.
+	Lag(ctx context.Context, at Checkpoint, limit int64) (Lag, error)
+	// Vanishing passes all pending keys that would be deletes to each, a part at a time.
+	Vanishing(ctx context.Context, at Checkpoint, each func(keys []string) error) error
+	// Release lets the source forget the changes up to a checkpoint that is durable.
+	Release(ctx context.Context, at Checkpoint) error
+}
+
+// Page is one batch's worth of changed keys.
+type Page struct {
+	Keys []string
+	// Next is the checkpoint after these keys; nil if it need not move.
+	Next Checkpoint
+	// More is false once the page reaches the source's position at the time
+	// when the first page of this backlog was asked for.
+	More bool
+}
+
+// Lag is how far a checkpoint is behind its source.
+type Lag struct {
+	Changes int64
+	Age     time.Duration // of the oldest change; 0 where it is not known
+}
+
+// Gap says that the capture cannot tell what has changed, so that only reading
+// the whole source again will do.
+type Gap struct {
+	Cause string
+	// Routine is set where this is an ordinary event, such as a TRUNCATE, and
+	// the new baseline needs nobody's word.
+	Routine bool
+}
+
+func (g *Gap) Error() string { return g.Cause }
+
+// AsGap returns the gap that err reports, or nil.
+func AsGap(err error) *Gap {
+	gap, _ := errors.AsType[*Gap](err)
+	return gap
+}
+
+// Reader reads a source's rows as they are now.
+type Reader interface {
+	// Read passes the selected rows to each, all from one snapshot. It takes
+	// that snapshot by calling the function which it hands to order.
+	Read(ctx context.Context, s Selection, order func(snapshot func() error) error, each func(Row) error) error
+	// Ranges cuts the rows that match the filter into selections of one batch each.
+	Ranges(ctx context.Context, f Filter, limit config.Batch, each func(s Selection, rows int) error) error
+	// Missing returns those of the keys that have no active row which matches the filter.
+	Missing(ctx context.Context, keys []string, f Filter) ([]string, error)
+	// Fit returns how many of the leading keys have rows within so many bytes, and at least one.
+	Fit(ctx context.Context, keys []string, bytes config.Bytes) (int, error)
+}
+
+// Selection is a list of keys, or else the keys above After and up to Last.
+type Selection struct {
+	Keys        []string
+	After, Last *string
+	Filter      Filter // applies to a range only
+}
+
+// Filter narrows a backfill. Its JSON is stored.
+type Filter struct {
+	Where string     `json:"where,omitempty"`
+	BBox  config.Box `json:"bbox,omitempty"`
+}
+
+// IsZero reports whether the filter lets every row through.
+func (f Filter) IsZero() bool { return f.Where == "" && f.BBox == nil }
+
+// Row is what a source has for one key. It is valid until the callback returns.
+type Row struct {
+	Key string
+	// Values has the text of each of the layout's inputs, and nil for NULL. It
+	// is nil itself where the key has no row, which makes it a delete.
+	Values [][]byte
+	// Vertices counts the geometry's points in the source. Text cannot tell a
+	// point of NaNs from an empty one, but this can.
+	Vertices []byte
+	// Problem is the reason why the row is a dead letter already, if it is.
+	Problem string
+}

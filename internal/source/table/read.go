@@ -1,0 +1,102 @@
+package table
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/layout"
+	"github.com/georefresh/georefresh/internal/pg"
+	"github.com/georefresh/georefresh/internal/source"
+)
+
+// Read implements [source.Reader].
+func (t *Table) Read(ctx context.Context, s source.Selection, order func(func() error) error, each func(source.Row) error) error {
+	return t.Snapshot(ctx, func(tx pgx.Tx) error {
+		if err := order(func() error { return pg.ExecAll(ctx, tx, "SELECT") }); err != nil {
+			return err
+		}
+		if s.Keys == nil {
+			return t.readRange(ctx, tx, s, each)
+		}
+		return t.readKeys(ctx, tx, s.Keys, each)
+	})
+}
+
+func (t *Table) readRange(ctx context.Context, tx pgx.Tx, s source.Selection, each func(source.Row) error) error {
+	key := t.Key()
+	where, args := key.Whole("t")+" AND "+key.Compare("t", "<=", "$1::text"), []any{*s.Last}
+	if s.After != nil {
+		where, args = where+" AND "+key.Compare("t", ">", "$2::text"), append(args, *s.After)
+	}
+	return t.stream(ctx, tx, "true", key.Text("t"), t.layer(s.Filter)+" t WHERE "+where, args, each)
+}
+
+func (t *Table) readKeys(ctx context.Context, tx pgx.Tx, keys []string, each func(source.Row) error) error {
+	key := t.Key()
+	partial := map[string]bool{}
+	if key.Nullable() { // NULL equals nothing, so the look-up below would take these rows for deleted
+		from := fmt.Sprintf("%s t WHERE %s AND %s = ANY ($1::text[])", t.layer(source.Filter{}), key.Partial("t"), key.Text("t"))
+		err := t.stream(ctx, tx, "true", key.Text("t"), from, []any{keys}, func(row source.Row) error {
+			partial[row.Key] = true
+			row.Problem = "the key has a NULL in it"
+			return each(row)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	// Two texts can be one key, such as 1.0 and 1.00.
+	from := fmt.Sprintf("(SELECT DISTINCT ON (%s) key FROM unnest($1::text[]) key) k %s", key.Typed("key"), t.lookup(source.Filter{}))
+	text := fmt.Sprintf("CASE WHEN %s THEN %s ELSE k.key END", t.found(), key.Text("t"))
+	return t.stream(ctx, tx, t.found(), text, from, []any{keys}, func(row source.Row) error {
+		if partial[row.Key] {
+			return nil
+		}
+		return each(row)
+	})
+}
+
+// stream passes the rows on as the server sends them, in text and undecoded.
+func (t *Table) stream(ctx context.Context, tx pgx.Tx, found, key, from string, args []any, each func(source.Row) error) error {
+	sql := fmt.Sprintf("SELECT %s, %s, ST_NPoints(t.%s::geometry), %s FROM %s", found, key, pg.Name(t.Layout.SourceGeometry.Name),
+		pg.List(t.Layout.Inputs, func(_ int, c layout.Input) string { return "t." + pg.Name(c.Name) }), from)
+	rows, err := tx.Query(ctx, sql, append([]any{pgx.QueryResultFormats{pgx.TextFormatCode}}, args...)...)
+	if err != nil {
+		return t.Explain(err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		raw := rows.RawValues()
+		row := source.Row{Key: string(raw[1])}
+		if raw[0][0] == 't' {
+			row.Vertices, row.Values = raw[2], raw[3:]
+		}
+		if err := each(row); err != nil {
+			return err
+		}
+	}
+	return t.Explain(rows.Err())
+}
+
+// Probe fails as reading would, on a missing right or a mistake in the SQL, but reads no row.
+func (t *Table) Probe(ctx context.Context, f source.Filter) error {
+	return t.Snapshot(ctx, func(tx pgx.Tx) error {
+		return t.Explain(pg.ExecAll(ctx, tx, fmt.Sprintf("SELECT FROM %s t ORDER BY %s LIMIT 0", t.layer(f), t.Key().Columns("t"))))
+	})
+}
+
+// Explain names the table and the remedy in an error from reading it.
+func (t *Table) Explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	err = fmt.Errorf("reading the source %s: %w", t.Layout.Source, err)
+	if fault.Code(err) == pgerrcode.InsufficientPrivilege {
+		return fault.WithRemedy(err, "the role needs SELECT on the table, and BYPASSRLS if row-level security hides rows from it")
+	}
+	return fault.WithRemedy(err, "see that source.where, and a backfill's --where, are valid SQL for every row")
+}

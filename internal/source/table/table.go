@@ -1,0 +1,202 @@
+// Package table reads the rows of a PostgreSQL table. The captures that watch
+// such a table build on it.
+package table
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/layout"
+	"github.com/georefresh/georefresh/internal/pg"
+	"github.com/georefresh/georefresh/internal/source"
+)
+
+// Table is a [source.Reader].
+type Table struct {
+	DB       *pgxpool.Pool
+	Pipeline *config.Pipeline
+	Layout   *layout.Layout
+}
+
+// Name is the table's name in SQL.
+func (t *Table) Name() string { return t.Layout.Source.SQL() }
+
+// Key is the table's key.
+func (t *Table) Key() pg.Key { return t.Layout.SourceKey }
+
+// layer is a subquery of the rows that belong to the layer and match f. The
+// configured SQL stands alone in it, so no name of ours can shadow a column.
+func (t *Table) layer(f source.Filter) string {
+	columns := pg.List(t.Layout.Inputs, func(_ int, c layout.Input) string { return pg.Name(c.Name) })
+	sql := fmt.Sprintf("SELECT %s FROM %s WHERE %s AND %s", columns, t.Name(), pg.Expression(t.Pipeline.Source.Where), pg.Expression(f.Where))
+	if f.BBox != nil {
+		sql += " AND " + pg.Overlaps(t.Layout.SourceGeometry, t.Pipeline.Source.SRID, f.BBox)
+	}
+	return "(" + sql + ")"
+}
+
+// lookup joins the keys k.key to their rows t, whose columns are NULL if there is none.
+func (t *Table) lookup(f source.Filter) string {
+	match := t.Key().Compare("t", "=", "k.key")
+	if !t.Layout.KeyUnique { // there may be no index, and then one scan beats one for each key
+		return fmt.Sprintf("LEFT JOIN %s t ON %s", t.layer(f), match)
+	}
+	// OFFSET 0 keeps the planner from scanning the table for a large batch.
+	return fmt.Sprintf("LEFT JOIN LATERAL (SELECT * FROM %s t WHERE %s OFFSET 0) t ON true", t.layer(f), match)
+}
+
+// found is the SQL for "lookup found a row".
+func (t *Table) found() string { return t.Key().Whole("t") }
+
+// size is the SQL for the bytes of the row t. It reads no TOAST data, so a
+// value that is not a string counts as it is stored, compressed or not.
+func (t *Table) size() string {
+	sql := "0::bigint"
+	for _, c := range t.Layout.Inputs {
+		measure := "pg_column_size"
+		if c.IsText() || c.Bare == "bytea" {
+			measure = "octet_length"
+		}
+		sql += fmt.Sprintf(" + coalesce(%s(t.%s), 0)", measure, pg.Name(c.Name))
+	}
+	return sql
+}
+
+// Snapshot runs fn on one snapshot of the source. It locks the table first:
+// TRUNCATE and table rewrites leave an older snapshot with no rows at all.
+func (t *Table) Snapshot(ctx context.Context, fn func(pgx.Tx) error) error {
+	return pg.Read(ctx, t.DB, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, "LOCK TABLE "+t.Name()+" IN ACCESS SHARE MODE"); err != nil {
+			return fmt.Errorf("reading the source %s: %w", t.Layout.Source, err)
+		}
+		return fn(tx)
+	})
+}
+
+// Fit implements [source.Reader].
+func (t *Table) Fit(ctx context.Context, keys []string, bytes config.Bytes) (n int, err error) {
+	err = t.Snapshot(ctx, func(tx pgx.Tx) error {
+		n, err = t.FitIn(ctx, tx, keys, bytes)
+		return err
+	})
+	return n, err
+}
+
+// FitIn is Fit within a snapshot.
+func (t *Table) FitIn(ctx context.Context, tx pgx.Tx, keys []string, bytes config.Bytes) (n int, err error) {
+	if len(keys) <= 1 {
+		return len(keys), nil
+	}
+	err = tx.QueryRow(ctx, fmt.Sprintf(`
+		SELECT coalesce(max(n), 1) FROM (
+			SELECT k.n, sum(%s) OVER (ORDER BY k.n) AS total
+			FROM unnest($1::text[]) WITH ORDINALITY k(key, n) %s) sized
+		WHERE total <= $2::bigint`, t.size(), t.lookup(source.Filter{})), keys, int64(bytes)).Scan(&n)
+	return n, t.Explain(err)
+}
+
+// Missing implements [source.Reader].
+func (t *Table) Missing(ctx context.Context, keys []string, f source.Filter) (missing []string, err error) {
+	err = t.Snapshot(ctx, func(tx pgx.Tx) error {
+		missing, err = pg.Values[string](ctx, tx, t.missing("SELECT unnest($1::text[]) AS key", f), keys)
+		return t.Explain(err)
+	})
+	return missing, err
+}
+
+func (t *Table) missing(keys string, f source.Filter) string {
+	gone := "NOT " + t.found()
+	if t.Layout.ActiveInput != "" {
+		gone += " OR NOT t." + pg.Name(t.Layout.ActiveInput)
+	}
+	return fmt.Sprintf("SELECT k.key FROM (%s) k %s WHERE %s", keys, t.lookup(f), gone)
+}
+
+// Vanishing passes on those keys of a query that have no active row, a batch at a time.
+func (t *Table) Vanishing(ctx context.Context, keys string, args []any, each func([]string) error) error {
+	return t.Snapshot(ctx, func(tx pgx.Tx) error {
+		rows, err := tx.Query(ctx, t.missing(keys, source.Filter{}), args...)
+		if err != nil {
+			return t.Explain(err)
+		}
+		var key string
+		var part []string
+		_, err = pgx.ForEachRow(rows, []any{&key}, func() error {
+			if part = append(part, key); len(part) < 10_000 {
+				return nil
+			}
+			defer func() { part = part[:0] }()
+			return each(part)
+		})
+		if err != nil || len(part) == 0 {
+			return t.Explain(err)
+		}
+		return each(part)
+	})
+}
+
+// Ranges implements [source.Reader]. Each range is found in a snapshot of its
+// own, so that planning a large table holds back no vacuum.
+func (t *Table) Ranges(ctx context.Context, f source.Filter, limit config.Batch, each func(source.Selection, int) error) error {
+	if err := t.partialKeys(ctx, f, limit, each); err != nil {
+		return err
+	}
+	key := t.Key()
+	var after *string
+	for {
+		above, args := "true", []any{limit.Rows, int64(limit.Bytes)}
+		if after != nil {
+			above, args = key.Compare("t", ">", "$3::text"), append(args, *after)
+		}
+		type end struct {
+			Key  string
+			Rows int
+		}
+		var ends []end
+		err := t.Snapshot(ctx, func(tx pgx.Tx) (err error) {
+			ends, err = pg.Structs[end](ctx, tx, fmt.Sprintf(`
+				SELECT %[1]s, t.georefresh_n FROM (
+					SELECT %[2]s, row_number() OVER w AS georefresh_n, sum(t.georefresh_size) OVER w AS georefresh_total
+					FROM (SELECT %[2]s, %[3]s AS georefresh_size FROM %[4]s t WHERE %[5]s AND %[6]s ORDER BY %[2]s LIMIT $1) t
+					WINDOW w AS (ORDER BY %[2]s ROWS UNBOUNDED PRECEDING)) t
+				WHERE t.georefresh_n = 1 OR t.georefresh_total <= $2::bigint
+				ORDER BY t.georefresh_n DESC LIMIT 1`,
+				key.Text("t"), key.Columns("t"), t.size(), t.layer(f), key.Whole("t"), above), args...)
+			return t.Explain(err)
+		})
+		if err != nil || len(ends) == 0 {
+			return err
+		}
+		if err := each(source.Selection{After: after, Last: &ends[0].Key, Filter: f}, ends[0].Rows); err != nil {
+			return err
+		}
+		after = &ends[0].Key
+	}
+}
+
+// partialKeys lists the keys with a NULL in them, which no range contains.
+func (t *Table) partialKeys(ctx context.Context, f source.Filter, limit config.Batch, each func(source.Selection, int) error) error {
+	if !t.Key().Nullable() {
+		return nil
+	}
+	var keys []string
+	err := t.Snapshot(ctx, func(tx pgx.Tx) (err error) {
+		keys, err = pg.Values[string](ctx, tx,
+			fmt.Sprintf("SELECT DISTINCT %s FROM %s t WHERE %s", t.Key().Text("t"), t.layer(f), t.Key().Partial("t")))
+		return t.Explain(err)
+	})
+	if err != nil {
+		return err
+	}
+	for part := range slices.Chunk(keys, limit.Rows) {
+		if err := each(source.Selection{Keys: part}, len(part)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

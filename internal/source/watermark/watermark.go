@@ -1,0 +1,222 @@
+// Package watermark captures a table's changes by a column that rises with
+// each write: a timestamp or an integer. It needs only the right to read.
+//
+// Such values are not in commit order, so a cursor alone would skip the rows of
+// a slow transaction. Each pass therefore starts again from a floor, below which
+// no row can still appear, and leaves out the row versions that the last pass
+// must have seen.
+package watermark
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/pg"
+	"github.com/georefresh/georefresh/internal/source"
+	"github.com/georefresh/georefresh/internal/source/table"
+)
+
+// Capture is a [source.Capture].
+type Capture struct {
+	*table.Table
+}
+
+// New returns the capture of a table.
+func New(t *table.Table) *Capture { return &Capture{Table: t} }
+
+// position is the checkpoint.
+type position struct {
+	State table.State `json:"state"`
+	Floor floor       `json:"floor"`
+	// Seen is a transaction ID. All rows that older transactions wrote above the floor have been read.
+	Seen uint64 `json:"seen"`
+	// Newest is the highest value met so far, while the server that started at Booted ran.
+	Newest *int64 `json:"newest,omitempty"`
+	Booted int64  `json:"booted"`
+	// Pass is the backlog under way, if any.
+	Pass *pass `json:"pass,omitempty"`
+}
+
+// pass is one sweep upwards from the floor, and then through the rows that have no value.
+type pass struct {
+	// XMin and XMax are those of the snapshot at its start.
+	XMin uint64 `json:"xmin"`
+	XMax uint64 `json:"xmax"`
+	// Floor takes effect once the pass is through.
+	Floor floor `json:"floor"`
+	// The cursor: the last row's value and key.
+	Value *string `json:"value,omitempty"`
+	Key   *string `json:"key,omitempty"`
+	Phase phase   `json:"phase"`
+}
+
+func decode(at source.Checkpoint) (p position, err error) {
+	err = json.Unmarshal(at, &p)
+	return p, err
+}
+
+// column is the watermark column. Its values are handled as integers, which for
+// a timestamp are microseconds since 1970.
+type column struct {
+	pg.Column
+	lookback time.Duration
+}
+
+const (
+	timestampTZ = "timestamp with time zone"
+	timestamp   = "timestamp without time zone"
+)
+
+func (c *Capture) column(ctx context.Context, db pg.DB, relation uint32) (column, error) {
+	columns, err := pg.Columns(ctx, db, relation)
+	if err != nil {
+		return column{}, err
+	}
+	settings := c.Pipeline.Source
+	found, ok := pg.Find(columns, settings.UpdatedAt)
+	if !ok {
+		return column{}, fault.Permanentf("correct source.updated_at", "the source table %s has no column %q", c.Layout.Source, settings.UpdatedAt)
+	}
+	w := column{Column: found}
+	if !w.IsInteger() && w.Bare != timestampTZ && w.Bare != timestamp {
+		return w, fault.Permanentf("name a timestamp or an increasing integer as source.updated_at",
+			"the column %q of %s is %s", w.Name, c.Layout.Source, w.Type)
+	}
+	if settings.Lookback != nil {
+		w.lookback = *settings.Lookback
+	} else if !w.IsInteger() {
+		w.lookback = time.Minute
+	}
+	return w, nil
+}
+
+func (w column) sql() string { return "t." + pg.Name(w.Name) }
+
+// literal is the SQL for one of the column's values.
+func (w column) literal(value int64) string {
+	if w.IsInteger() {
+		return strconv.FormatInt(value, 10)
+	}
+	return pg.Literal(time.UnixMicro(value).UTC().Format("2006-01-02 15:04:05.999999")) + "::" + w.Bare
+}
+
+// Start implements [source.Capture].
+func (c *Capture) Start(ctx context.Context) (source.Checkpoint, error) {
+	var p position
+	if err := c.observe(ctx, &p); err != nil {
+		return nil, err
+	}
+	// Without a floor, each refresh would look through the whole table. Most
+	// transactions are short, so it is worth a moment's wait to get one.
+	first := p.Pass
+	for deadline := time.Now().Add(2 * time.Second); len(first.Floor.Marks) > 0 && time.Now().Before(deadline); {
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(50 * time.Millisecond):
+		}
+		open, err := openTransactions(ctx, c.DB)
+		if err != nil {
+			return nil, err
+		}
+		first.Floor.settle(open)
+	}
+	p.finish() // the baseline stands in for this pass
+	return json.Marshal(p)
+}
+
+// finish ends the pass.
+func (p *position) finish() {
+	p.Floor, p.Seen, p.Pass = p.Pass.Floor, p.Pass.XMin, nil
+}
+
+// Verify implements [source.Capture].
+func (c *Capture) Verify(ctx context.Context, at source.Checkpoint) error {
+	p, err := decode(at)
+	if err != nil {
+		return err
+	}
+	return c.Snapshot(ctx, func(tx pgx.Tx) error {
+		_, err := c.verify(ctx, tx, &p)
+		return err
+	})
+}
+
+// verify brings p up to the table's present state.
+func (c *Capture) verify(ctx context.Context, tx pgx.Tx, p *position) (column, error) {
+	state, err := c.State(ctx, tx)
+	if err != nil {
+		return column{}, err
+	}
+	added, err := c.Since(p.State, state)
+	if err != nil {
+		return column{}, err
+	}
+	w, err := c.column(ctx, tx, state.Table)
+	if err != nil {
+		return w, err
+	}
+	if err := c.adopt(ctx, tx, *p, w, added); err != nil {
+		return w, err
+	}
+	if state.NextXID-p.Seen > 1<<30 { // too far back to compare with a row's 32-bit xmin
+		p.Seen = 0
+	}
+	p.State = state
+	return w, nil
+}
+
+// adopt takes in partitions that may have had rows before they were attached.
+func (c *Capture) adopt(ctx context.Context, tx pgx.Tx, p position, w column, added []table.Part) error {
+	for _, part := range added {
+		within, err := table.Within(ctx, tx, part.OID)
+		if err != nil {
+			return err
+		}
+		// A pass that is under way may be past any of its rows.
+		skipped := "true"
+		if p.Pass == nil {
+			skipped = fmt.Sprintf("(%s AND %s) IS NOT TRUE", p.Floor.Bound.above(w), writtenSince(p.Seen))
+		}
+		var old bool
+		if err := tx.QueryRow(ctx, fmt.Sprintf("SELECT EXISTS (SELECT FROM %s t WHERE %s AND %s)", c.Name(), within, skipped)).Scan(&old); err != nil {
+			return err
+		} else if old {
+			return &source.Gap{Routine: true, Cause: fmt.Sprintf("the partition %s came with rows of its own", part.Name)}
+		}
+	}
+	return nil
+}
+
+// Rereads implements [source.Capture].
+func (c *Capture) Rereads() bool { return true }
+
+// Setup implements [source.Capture]. There is nothing to set up, but the column is checked.
+func (c *Capture) Setup(ctx context.Context) ([]string, error) {
+	state, err := c.State(ctx, c.DB)
+	if err == nil {
+		_, err = c.column(ctx, c.DB, state.Table)
+	}
+	return nil, err
+}
+
+// Install implements [source.Capture].
+func (c *Capture) Install(ctx context.Context) error {
+	_, err := c.Setup(ctx)
+	return err
+}
+
+// Grants implements [source.Capture].
+func (c *Capture) Grants(string) []string { return nil }
+
+// Release implements [source.Capture]. The source keeps nothing for us.
+func (c *Capture) Release(context.Context, source.Checkpoint) error { return nil }
+
+// Remove implements [source.Capture].
+func (c *Capture) Remove(context.Context) error { return nil }

@@ -1,0 +1,185 @@
+package target
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/georefresh/georefresh/internal/layout"
+	"github.com/georefresh/georefresh/internal/pg"
+)
+
+// Setup is the DDL that makes a table fit its layout.
+type Setup struct {
+	Statements []string
+	// Reshapes is set where the statements change or remove what tiles show.
+	Reshapes bool
+}
+
+// Setup works out what the table and its view still need. earlier is the target
+// under the definition before, or nil.
+func (t *Table) Setup(ctx context.Context, db pg.DB, earlier *Table) (Setup, error) {
+	existing, err := pg.Inspect(ctx, db, t.Layout.Target)
+	if err != nil {
+		return Setup{}, err
+	}
+	if existing == nil {
+		return t.create(ctx, db)
+	}
+	if earlier != nil && earlier.Layout.Target != t.Layout.Target {
+		earlier = nil
+	}
+
+	var reshape, add []string
+	columns := slices.Clone(existing.Columns)
+	if earlier != nil {
+		reshape, columns = t.reshape(existing, earlier)
+	}
+	for _, c := range t.columns() {
+		if _, found := pg.Find(columns, c.Name); !found {
+			add, columns = append(add, t.alter("ADD COLUMN "+pg.Name(c.Name)+" "+c.Type)), append(columns, c)
+		}
+	}
+	before, after, err := t.view(ctx, db, columns, len(reshape) > 0, len(add) > 0)
+	return Setup{Statements: slices.Concat(before, reshape, add, t.key(existing, earlier), after), Reshapes: len(reshape) > 0}, err
+}
+
+// columns lists all that the table needs, each with its definition as its type.
+func (t *Table) columns() []pg.Column {
+	var columns []pg.Column
+	for _, f := range t.Layout.Columns() {
+		columns = append(columns, f.Column)
+	}
+	if t.Settings.Soft() {
+		columns = append(columns, pg.Column{Name: t.Settings.ActiveColumn, Type: "boolean NOT NULL DEFAULT true"})
+	}
+	return append(columns, pg.Column{Name: t.Settings.BatchColumn, Type: "text"})
+}
+
+func (t *Table) alter(action string) string { return "ALTER TABLE " + t.Name() + " " + action }
+
+func (t *Table) keyColumns() string {
+	return "(" + pg.List(t.Layout.Key, func(_ int, c pg.Column) string { return pg.Name(c.Name) }) + ")"
+}
+
+func (t *Table) create(ctx context.Context, db pg.DB) (Setup, error) {
+	var statements []string
+	schemas, err := pg.Values[string](ctx, db, "SELECT nspname FROM pg_namespace WHERE nspname = $1", t.Layout.Target.Schema)
+	if err != nil {
+		return Setup{}, err
+	}
+	if len(schemas) == 0 {
+		statements = append(statements, "CREATE SCHEMA IF NOT EXISTS "+pg.Name(t.Layout.Target.Schema))
+	}
+	var lines []string
+	for _, c := range t.columns() {
+		lines = append(lines, pg.Name(c.Name)+" "+c.Type)
+	}
+	statements = append(statements, fmt.Sprintf("CREATE TABLE %s (\n\t%s,\n\tPRIMARY KEY %s\n)", t.Name(), strings.Join(lines, ",\n\t"), t.keyColumns()))
+	_, view, err := t.view(ctx, db, t.columns(), false, true)
+	return Setup{Statements: append(statements, view...)}, err
+}
+
+// reshape follows an edit of the definition, and returns the columns that are left.
+// Only a table that georefresh created loses or converts columns.
+func (t *Table) reshape(existing *pg.Relation, earlier *Table) (statements []string, left []pg.Column) {
+	was, now := earlier.Settings, t.Settings
+	if _, flagged := existing.Column(was.ActiveColumn); flagged && was.Soft() && (!now.Soft() || was.ActiveColumn != now.ActiveColumn) {
+		// Once nothing reads the flag, these rows would come back to life.
+		statements = append(statements, fmt.Sprintf("DELETE FROM %s t WHERE NOT %s", t.Name(), earlier.active()))
+	}
+	for _, c := range existing.Columns {
+		_, managed := pg.Find(earlier.columns(), c.Name)
+		_, wanted := pg.Find(t.columns(), c.Name)
+		at := slices.IndexFunc(t.Layout.Columns(), func(f layout.Field) bool { return f.Name == c.Name })
+		switch {
+		case !t.Layout.Owned:
+		case managed && !wanted:
+			if renamed, ok := t.renamed(earlier, existing, c.Name); ok {
+				statements = append(statements, t.alter("RENAME COLUMN "+pg.Name(c.Name)+" TO "+pg.Name(renamed.Name)))
+				statements = append(statements, t.convert(pg.Column{Name: renamed.Name, Type: c.Type, Bare: c.Bare}, renamed, was.SRID)...)
+				left = append(left, renamed.Column)
+			} else {
+				statements = append(statements, t.alter("DROP COLUMN "+pg.Name(c.Name)))
+			}
+			continue
+		case at >= 0:
+			statements = append(statements, t.convert(c, t.Layout.Columns()[at], was.SRID)...)
+		}
+		left = append(left, c)
+	}
+	return statements, left
+}
+
+// renamed finds the new field that takes over the source column of an old one.
+func (t *Table) renamed(earlier *Table, existing *pg.Relation, name string) (layout.Field, bool) {
+	for _, old := range earlier.Layout.Columns() {
+		for _, f := range t.Layout.Columns() {
+			if _, taken := existing.Column(f.Name); old.Name == name && old.From != "" && f.From == old.From && !taken {
+				return f, true
+			}
+		}
+	}
+	return layout.Field{}, false
+}
+
+// convert gives a column the type of its field. The backfill that follows
+// writes the true values, so these only bridge the time until then.
+func (t *Table) convert(c pg.Column, f layout.Field, earlierSRID int) []string {
+	isGeometry := f.Name == t.Layout.Geometry.Name
+	if c.Type == f.Type && (!isGeometry || earlierSRID == t.Settings.SRID) {
+		return nil
+	}
+	using := "NULL"
+	was, _ := c.Shape()
+	now, _ := f.Shape()
+	switch {
+	case isGeometry && c.IsSpatial() && (f.Type == f.Bare || was.Kind == now.Kind && was.Dimensions == now.Dimensions):
+		using = fmt.Sprintf("ST_Transform(%s::geometry, %d)::%s", pg.Name(c.Name), t.Settings.SRID, f.Bare)
+	case isGeometry:
+	case f.IsText(), f.Bare == c.Bare, f.IsInteger() && c.IsInteger(), slices.Contains(t.Layout.Key.Names(), f.Name):
+		using = pg.Name(c.Name) + "::" + f.Type
+	}
+	return []string{t.alter(fmt.Sprintf("ALTER COLUMN %s TYPE %s USING %s", pg.Name(c.Name), f.Type, using))}
+}
+
+// key makes the key unique, so that a row can be found by it.
+func (t *Table) key(existing *pg.Relation, earlier *Table) []string {
+	if earlier == nil || !t.Layout.Owned {
+		if existing.IsUnique(t.Layout.Key.Names()) {
+			return nil
+		}
+		return []string{"CREATE UNIQUE INDEX ON " + t.Name() + " " + t.keyColumns()}
+	}
+	if slices.Equal(earlier.Layout.SourceKey.Names(), t.Layout.SourceKey.Names()) && len(existing.Indexes) > 0 && existing.Indexes[0].Primary {
+		return nil
+	}
+	var statements []string
+	if len(existing.Indexes) > 0 && existing.Indexes[0].Primary {
+		statements = append(statements, t.alter("DROP CONSTRAINT IF EXISTS "+pg.Name(existing.Indexes[0].Name)))
+		for _, name := range existing.Indexes[0].Columns {
+			if _, kept := pg.Find(t.columns(), name); kept {
+				statements = append(statements, t.alter("ALTER COLUMN "+pg.Name(name)+" DROP NOT NULL"))
+			}
+		}
+	}
+	if t.Settings.Soft() { // a deleted row may share the new key with its successor
+		statements = append(statements, fmt.Sprintf("DELETE FROM %s t WHERE NOT %s", t.Name(), t.active()))
+	}
+	return append(statements, t.alter("ADD PRIMARY KEY "+t.keyColumns()))
+}
+
+// SpatialIndex returns the statement that builds the index on the geometry, or
+// "" if there is one. Building it after a first load is far cheaper than before.
+func (t *Table) SpatialIndex(ctx context.Context, db pg.DB) (string, error) {
+	existing, err := pg.Inspect(ctx, db, t.Layout.Target)
+	if err != nil {
+		return "", err
+	}
+	column := t.Layout.Geometry.Name
+	if existing != nil && (existing.IsIndexed("gist", column) || existing.IsIndexed("spgist", column) || existing.IsIndexed("brin", column)) {
+		return "", nil
+	}
+	return fmt.Sprintf("CREATE INDEX ON %s USING gist (%s)", t.Name(), pg.Name(column)), nil
+}

@@ -1,0 +1,131 @@
+package transform
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/layout"
+	"github.com/georefresh/georefresh/internal/pg"
+	"github.com/georefresh/georefresh/internal/source"
+)
+
+// landed sorts the rows of the landing table by their numbers. Deletes are in neither list.
+type landed struct {
+	count     int32
+	good, bad []int32
+	reasons   []string // for bad
+}
+
+func (l *landed) refuse(row int32, reason string) {
+	l.bad, l.reasons = append(l.bad, row), append(l.reasons, reason)
+}
+
+// land streams the selected rows into the temporary table georefresh_source.
+func (j Job) land(ctx context.Context, tx pgx.Tx, order func(func() error) error) (landed, error) {
+	inputs := j.Target.Layout.Inputs
+	_, err := tx.Exec(ctx, fmt.Sprintf(`
+		CREATE TEMPORARY TABLE georefresh_source (
+			georefresh_n integer PRIMARY KEY, georefresh_key text, georefresh_found boolean, georefresh_vertices integer, %s
+		) ON COMMIT DROP`, pg.List(inputs, func(_ int, c layout.Input) string { return pg.Name(c.Name) + " " + c.Landed })))
+	if err != nil {
+		return landed{}, err
+	}
+
+	from, to := io.Pipe()
+	copied := make(chan error, 1)
+	go func() {
+		_, err := tx.Conn().PgConn().CopyFrom(ctx, from, "COPY georefresh_source FROM STDIN")
+		from.CloseWithError(errCopyEnded)
+		copied <- err
+	}()
+
+	w := &copier{out: bufio.NewWriterSize(to, 64<<10), width: len(inputs), rows: map[string]int32{}, problems: map[int32]string{}}
+	err = j.Reader.Read(ctx, j.Selected, order, w.write)
+	if err == nil {
+		err = w.out.Flush()
+	}
+	to.CloseWithError(err)
+	if copyErr := <-copied; copyErr != nil && (err == nil || errors.Is(err, errCopyEnded)) {
+		err = fault.WithRemedy(fmt.Errorf("copying the rows of %s: %w", j.Target.Layout.Source, copyErr),
+			"make the column's type the same in both databases, or leave the column out with transform.exclude")
+	}
+	return w.sorted(), err
+}
+
+var errCopyEnded = errors.New("the copy has ended")
+
+// copier writes rows in the text format of COPY.
+type copier struct {
+	out      *bufio.Writer
+	width    int
+	rows     map[string]int32 // by key
+	found    []int32
+	problems map[int32]string
+}
+
+func (c *copier) write(row source.Row) error {
+	if first, repeated := c.rows[row.Key]; repeated {
+		if c.problems[first] == "" {
+			c.problems[first] = "several rows have this key"
+		}
+		return nil
+	}
+	n := int32(len(c.rows) + 1)
+	c.rows[row.Key] = n
+
+	// A bufio.Writer keeps its first error, and the last write here returns it.
+	_, _ = c.out.Write(strconv.AppendInt(c.out.AvailableBuffer(), int64(n), 10))
+	c.field([]byte(row.Key))
+	c.field([]byte(strconv.FormatBool(row.Values != nil)))
+	c.field(row.Vertices)
+	if row.Values == nil {
+		row.Values = make([][]byte, c.width)
+	} else {
+		c.found = append(c.found, n)
+	}
+	for _, value := range row.Values {
+		c.field(value)
+	}
+	if row.Problem != "" {
+		c.problems[n] = row.Problem
+	}
+	return c.out.WriteByte('\n')
+}
+
+var escapes = [256]string{'\\': `\\`, '\t': `\t`, '\n': `\n`, '\r': `\r`}
+
+func (c *copier) field(value []byte) {
+	_ = c.out.WriteByte('\t')
+	if value == nil {
+		_, _ = c.out.WriteString(`\N`)
+		return
+	}
+	start := 0
+	for i, b := range value {
+		if escape := escapes[b]; escape != "" {
+			_, _ = c.out.Write(value[start:i])
+			_, _ = c.out.WriteString(escape)
+			start = i + 1
+		}
+	}
+	_, _ = c.out.Write(value[start:])
+}
+
+func (c *copier) sorted() landed {
+	l := landed{count: int32(len(c.rows))}
+	for _, n := range c.found {
+		if problem := c.problems[n]; problem != "" {
+			l.refuse(n, problem)
+		} else {
+			l.good = append(l.good, n)
+		}
+	}
+	return l
+}

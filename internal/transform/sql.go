@@ -1,0 +1,51 @@
+package transform
+
+import (
+	_ "embed"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/layout"
+	"github.com/georefresh/georefresh/internal/pg"
+	"github.com/georefresh/georefresh/internal/target"
+)
+
+//go:embed stage.sql.tmpl
+var stageSQL string
+
+var templates = template.Must(template.New("").Funcs(template.FuncMap{
+	"name": pg.Name, "literal": pg.Literal, "valid": target.Valid, "hasPrefix": strings.HasPrefix,
+}).Parse(stageSQL))
+
+// statements are the templates of stage.sql.tmpl, filled in for one job.
+type statements struct {
+	stage, rest, requeue, payloads string
+}
+
+func (j Job) statements() (s statements, err error) {
+	l := j.Target.Layout
+	shape, _ := l.Geometry.Shape()
+	data := struct {
+		config.Transform
+		Layout                 *layout.Layout
+		Attributes             []layout.Input
+		SourceSRID, TargetSRID int
+		Kind                   string
+		SlowPath               bool
+		Neighbours             string
+	}{
+		Transform: j.Config.Transform, Layout: l, SourceSRID: j.Config.Source.SRID, TargetSRID: j.Config.Target.SRID,
+		Attributes: slices.DeleteFunc(slices.Clone(l.Inputs), func(c layout.Input) bool { return c.Name == l.SourceGeometry.Name }),
+		Kind:       shape.Kind, SlowPath: j.Slow, Neighbours: j.Target.Neighbours("r.shape", "r.key", j.Config.Transform.Snap),
+	}
+	for name, into := range map[string]*string{"stage": &s.stage, "rest": &s.rest, "requeue": &s.requeue, "payloads": &s.payloads} {
+		var sql strings.Builder
+		if err := templates.ExecuteTemplate(&sql, name, data); err != nil {
+			return s, err
+		}
+		*into = sql.String()
+	}
+	return s, nil
+}

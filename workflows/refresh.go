@@ -1,0 +1,113 @@
+package workflows
+
+import (
+	"errors"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/georefresh/georefresh/activities"
+)
+
+// RefreshInput is the input of [IncrementalRefresh].
+type RefreshInput struct {
+	Pipeline string `json:"pipeline"`
+	// Continued is for the workflow's own use.
+	Continued *state `json:"continued,omitempty"`
+}
+
+// IncrementalRefresh brings a pipeline's target up to where its source was when
+// the run began, purges the tiles that changed, and checks what it wrote.
+func IncrementalRefresh(ctx workflow.Context, in RefreshInput) (Result, error) {
+	r, err := begin(ctx, in.Continued, activities.PrepareInput{Ref: activities.Ref{Pipeline: in.Pipeline}})
+	if err != nil {
+		return Result{}, err
+	}
+	err = r.catchUp(ctx)
+	if errors.Is(err, errHistoryFull) {
+		in.Continued = r.handOver(ctx)
+		return Result{}, workflow.NewContinueAsNewError(ctx, IncrementalRefresh, in)
+	}
+	return r.end(ctx, err)
+}
+
+// catchUp applies batches until the checkpoint has reached the run's goal.
+func (r *run) catchUp(ctx workflow.Context) error {
+	for waits := 0; !r.Result.Paused; {
+		if historyIsFull(ctx) {
+			return errHistoryFull
+		}
+		r.report(ctx, "detecting changes")
+		next, err := call[activities.DetectResult](ctx, ordinary, steps.Detect, activities.DetectInput{Ref: r.Ref, Until: r.Until})
+		if err != nil {
+			return err
+		}
+		r.Result.LastBatch = max(r.Result.LastBatch, next.LastBatch)
+		r.Result.Paused = next.Paused
+
+		switch {
+		case next.CaughtUp:
+			return nil
+		case next.BaselineDue != "":
+			if err = r.baseline(ctx, next.BaselineDue); temporal.IsWorkflowExecutionAlreadyStartedError(err) {
+				waits++
+				err = r.awaitBaseline(ctx, waits)
+			}
+			if err != nil {
+				return err
+			}
+		case next.Change != 0:
+			r.Progress.Total = max(r.Progress.Total, r.Progress.Done+max(next.Pending, int64(next.Keys)))
+			r.report(ctx, "applying changes")
+			applied, err := applyChange(ctx, r.Ref, next.Change, r.Until)
+			if err != nil {
+				return err
+			}
+			r.Progress.Done += int64(next.Keys)
+			if r.add(applied); applied.CaughtUp {
+				return nil
+			}
+			r.invalidateMeanwhile(ctx)
+		}
+	}
+	return nil
+}
+
+// applyChange takes one change through Transform and Apply. If another run
+// gets there first, it returns no batch, and that is no error.
+func applyChange(ctx workflow.Context, ref activities.Ref, change int64, until time.Time) (activities.ApplyResult, error) {
+	stage, err := call[activities.TransformResult](ctx, ordinary, steps.Transform, activities.TransformInput{Ref: ref, Change: change})
+	if err != nil || stage.BatchKey == "" {
+		return activities.ApplyResult{}, err
+	}
+	return call[activities.ApplyResult](ctx, ordinary, steps.Apply, activities.ApplyInput{Ref: ref, BatchKey: stage.BatchKey, Until: until})
+}
+
+// baseline reads the whole source, in a child whose fixed ID keeps two runs from both doing so.
+func (r *run) baseline(ctx workflow.Context, reason string) error {
+	id := helperID("baseline", r.Ref)
+	r.Progress.Child = id
+	r.report(ctx, "reading the whole source")
+
+	var loaded Result
+	in := BackfillInput{Pipeline: r.Ref.Pipeline, Continued: &state{Ref: r.Ref, OnlyBaseline: true, IsChild: true}}
+	if err := workflow.ExecuteChildWorkflow(asChild(ctx, r.Ref, id, "baseline"), Backfill, in).Get(ctx, &loaded); err != nil {
+		r.LooseEnds = r.LooseEnds || !temporal.IsWorkflowExecutionAlreadyStartedError(err)
+		return err
+	}
+	if r.Result.LastBatch > 0 {
+		r.warn("the whole source was read, because " + reason)
+	}
+	r.Progress.Child, r.LooseEnds = "", true
+	r.Result.merge(loaded)
+	return nil
+}
+
+// awaitBaseline gives another run's baseline a little more time with each wait.
+func (r *run) awaitBaseline(ctx workflow.Context, waits int) error {
+	r.report(ctx, "waiting for another run's baseline")
+	err := workflow.Sleep(ctx, min(time.Duration(waits)*500*time.Millisecond, 10*time.Second))
+	r.Progress.Child = ""
+	return err
+}

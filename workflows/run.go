@@ -1,0 +1,162 @@
+package workflows
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/georefresh/georefresh/activities"
+)
+
+// state is what a run carries over a continue-as-new, or hands to its baseline.
+type state struct {
+	Ref      activities.Ref `json:"ref"`
+	Began    time.Time      `json:"began,omitzero"`
+	Until    time.Time      `json:"until,omitzero"` // what to catch up to, by the database's clock
+	Result   Result         `json:"result,omitzero"`
+	Progress Progress       `json:"progress,omitzero"`
+	// LooseEnds is set once the closing steps have something to do.
+	LooseEnds bool `json:"loose_ends,omitempty"`
+
+	// The rest belongs to a backfill.
+	Plan         int64 `json:"plan,omitempty"`
+	Backfilled   bool  `json:"backfilled,omitempty"`
+	OnlyBaseline bool  `json:"only_baseline,omitempty"`
+	// IsChild leaves the closing steps to the parent.
+	IsChild bool `json:"is_child,omitempty"`
+}
+
+// run is a refresh or a backfill under way.
+type run struct {
+	state
+	invalidating workflow.Future // the Invalidate that runs beside the batches, if any
+}
+
+// begin takes up a run that continues, or else prepares the pipeline for a new one.
+func begin(ctx workflow.Context, continued *state, prepare activities.PrepareInput) (*run, error) {
+	r := &run{}
+	if continued != nil {
+		r.state = *continued
+	}
+	r.Result.Pipeline, r.Progress.Pipeline = prepare.Pipeline, prepare.Pipeline
+	err := workflow.SetQueryHandler(ctx, ProgressQuery, func() (Progress, error) { return r.Progress, nil })
+	if err != nil || continued != nil {
+		return r, err
+	}
+	if prepare.Pipeline == "" {
+		return nil, temporal.NewNonRetryableApplicationError(`the input names no pipeline; give one, as in {"pipeline":"parcels"}`, ErrorPermanent, nil)
+	}
+	if err := workflow.UpsertMemo(ctx, map[string]any{PipelineMemo: prepare.Pipeline}); err != nil {
+		return nil, err
+	}
+
+	r.Began, prepare.Run = workflow.Now(ctx), workflow.GetInfo(ctx).OriginalRunID
+	r.report(ctx, "preparing")
+	ready, err := call[activities.PrepareResult](ctx, long, steps.Prepare, prepare)
+	r.Ref = activities.Ref{Pipeline: prepare.Pipeline, UID: ready.UID, Run: prepare.Run}
+	r.Until, r.LooseEnds = ready.Now, ready.LooseEnds
+	r.Result.LastBatch, r.Result.Paused, r.Result.Warnings = ready.LastBatch, ready.Paused, ready.Warnings
+	return r, cause(err)
+}
+
+// end runs the closing steps, and returns the run's outcome. failure is what
+// stopped the batches, if anything: those that were applied are purged all the same.
+func (r *run) end(ctx workflow.Context, failure error) (Result, error) {
+	r.settle(ctx)
+	switch {
+	case !r.LooseEnds:
+	case ctx.Err() != nil:
+		disconnected, _ := workflow.NewDisconnectedContext(ctx)
+		failure = errors.Join(ctx.Err(), r.leavePurges(disconnected))
+	case failure != nil:
+		_ = r.invalidate(ctx) // the first fault is the one to report
+	default:
+		failure = r.close(ctx)
+	}
+	if failure != nil {
+		return Result{}, cause(failure)
+	}
+	r.Result.ProcessingDurationMS = workflow.Now(ctx).Sub(r.Began).Milliseconds()
+	r.report(ctx, "done")
+	return r.Result, nil
+}
+
+// close takes every closing step, and returns the first error among them.
+func (r *run) close(ctx workflow.Context) error {
+	r.report(ctx, "purging tiles")
+	// Side by side, so that a reindex never delays fresh tiles.
+	reindexing := start(ctx, ordinary, steps.Reindex, activities.ReindexInput{Ref: r.Ref})
+	invalidateErr := r.invalidate(ctx)
+	reindexErr := r.afterReindex(ctx, reindexing)
+
+	r.report(ctx, "smoke-testing")
+	_, smokeErr := call[activities.SmokeTestResult](ctx, long, steps.SmokeTest, r.Ref)
+
+	failure := errors.Join(smokeErr, invalidateErr, reindexErr)
+	pruned, pruneErr := call[activities.PruneResult](ctx, long, steps.Prune, activities.PruneInput{Ref: r.Ref, Succeeded: failure == nil && !r.Result.Paused})
+	r.Result.LastBatch = max(r.Result.LastBatch, pruned.LastBatch)
+	return errors.Join(failure, pruneErr)
+}
+
+// A history of this many events is continued as new, long before Temporal would ask for it.
+const maxHistory = 1000
+
+var errHistoryFull = errors.New("the history is full")
+
+func historyIsFull(ctx workflow.Context) bool {
+	info := workflow.GetInfo(ctx)
+	return info.GetCurrentHistoryLength() > maxHistory || info.GetContinueAsNewSuggested()
+}
+
+// handOver returns the state to continue with, once nothing is in flight.
+func (r *run) handOver(ctx workflow.Context) *state {
+	r.settle(ctx)
+	return &r.state
+}
+
+// add counts a batch.
+func (r *run) add(applied activities.ApplyResult) {
+	r.LooseEnds = true
+	r.Result.merge(Result{
+		Batches: min(applied.Batch, 1), LastBatch: applied.Batch, Paused: applied.Paused,
+		Inserted: applied.Inserted, Updated: applied.Updated, Deleted: applied.Deleted, Unchanged: applied.Unchanged,
+		Clean: applied.Clean, Repaired: applied.Repaired, Snapped: applied.Snapped, RowsFailed: applied.Quarantined,
+	})
+}
+
+func (r *Result) merge(more Result) {
+	r.Batches += more.Batches
+	r.LastBatch = max(r.LastBatch, more.LastBatch)
+	r.Inserted += more.Inserted
+	r.Updated += more.Updated
+	r.Deleted += more.Deleted
+	r.Unchanged += more.Unchanged
+	r.Clean += more.Clean
+	r.Repaired += more.Repaired
+	r.Snapped += more.Snapped
+	r.RowsFailed += more.RowsFailed
+	r.RowsProcessed = r.Inserted + r.Updated + r.Deleted + r.Unchanged
+	r.Paused = r.Paused || more.Paused
+}
+
+func (r *run) warn(warnings ...string) {
+	for _, w := range warnings {
+		if !slices.Contains(r.Result.Warnings, w) {
+			r.Result.Warnings = append(r.Result.Warnings, w)
+		}
+	}
+}
+
+// report shows the run's progress in the Temporal UI. It adds nothing to the history.
+func (r *run) report(ctx workflow.Context, step string) {
+	r.Progress.Step = step
+	details := fmt.Sprintf("Pipeline `%s`: %s.", r.Progress.Pipeline, step)
+	if r.Progress.Total > 0 {
+		details += fmt.Sprintf(" %d of about %d keys, in %d batches.", r.Progress.Done, r.Progress.Total, r.Result.Batches)
+	}
+	workflow.SetCurrentDetails(ctx, details)
+}
