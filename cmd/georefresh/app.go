@@ -1,9 +1,12 @@
 package main
 
 import (
+	"bufio"
 	"encoding/json"
+	"fmt"
 	"io"
 	"log/slog"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -46,8 +49,25 @@ func (a *app) report(value any, text func(w io.Writer)) error {
 		text(a.stdout)
 		return nil
 	}
-	encoder := json.NewEncoder(a.stdout)
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	// JSON allows some characters in a string that a terminal would act on.
+	out := bufio.NewWriter(a.stdout)
+	for _, r := range encoded.String() {
+		if r > '~' && disruptive(r) {
+			fmt.Fprintf(out, `\u%04x`, r)
+		} else {
+			_, _ = out.WriteRune(r) // Flush has the error
+		}
+	}
+	return out.Flush()
+}
+
+func (a *app) warnf(format string, args ...any) {
+	fmt.Fprintln(a.stderr, "warning:", oneLine(fmt.Sprintf(format, args...)))
 }

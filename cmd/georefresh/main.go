@@ -24,6 +24,18 @@ const (
 // commands lists the commands, each made in a file of its own.
 var commands = []func(*app) *cobra.Command{
 	workerCommand,
+	refreshCommand,
+	backfillCommand,
+	scheduleCommand,
+	statusCommand,
+	batchesCommand,
+	dlqCommand,
+	pauseCommand,
+	resumeCommand,
+	approveCommand,
+	rejectCommand,
+	removeCommand,
+	versionCommand,
 }
 
 func main() {
@@ -46,13 +58,15 @@ func run(ctx context.Context, args []string) int {
 	for _, command := range commands {
 		root.AddCommand(command(a))
 	}
+	root.InitDefaultCompletionCmd()
+	demandSubcommands(root)
 	root.SetArgs(args)
 
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
-	_, _ = fmt.Fprintln(a.stderr, "georefresh:", fault.Explain(err))
+	_, _ = fmt.Fprintln(a.stderr, "georefresh:", printableLines(fault.Explain(err).Error()))
 	_, badUsage := errors.AsType[usageError](err)
 	_, badConfig := errors.AsType[*config.Error](err)
 	switch {

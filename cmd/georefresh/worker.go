@@ -9,12 +9,26 @@ import (
 )
 
 func workerCommand(a *app) *cobra.Command {
-	return &cobra.Command{
+	var format, levelName string
+	cmd := &cobra.Command{
 		Use:   "worker",
 		Short: "Run a worker until SIGTERM",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return worker.Run(cmd.Context(), worker.Options{ConfigFile: a.configFile, Logger: a.logger(slog.LevelInfo)})
+			var level slog.Level
+			if err := level.UnmarshalText([]byte(levelName)); err != nil {
+				return usagef("--log-level must be debug, info, warn or error, not %q", levelName)
+			}
+			log := a.logger(level)
+			if format == "json" {
+				log = slog.New(slog.NewJSONHandler(a.stderr, &slog.HandlerOptions{Level: level}))
+			} else if format != "text" {
+				return usagef("--log-format must be text or json, not %q", format)
+			}
+			return worker.Run(cmd.Context(), worker.Options{ConfigFile: a.configFile, Logger: log})
 		},
 	}
+	cmd.Flags().StringVar(&format, "log-format", "text", "the log's `format`: text or json")
+	cmd.Flags().StringVar(&levelName, "log-level", "info", "the lowest `level` to log: debug, info, warn or error")
+	return cmd
 }

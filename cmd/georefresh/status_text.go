@@ -1,0 +1,100 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/georefresh/georefresh/internal/status"
+)
+
+func printStatusDetail(w io.Writer, s status.Pipeline) {
+	fmt.Fprintln(w, printable(fmt.Sprintf("%s: %s (%s to %s)", s.Name, s.State, s.Source, s.Target)))
+	if s.Checkpoint != nil {
+		lastBatch := fmt.Sprint(s.LastBatch)
+		if s.LastBatchAt != nil {
+			lastBatch += ", " + timeAgo(s.LastBatchAt)
+		}
+		rows := [][]string{
+			{"  lag", lagText(s)},
+			{"  caught up", timeAgo(s.CaughtUpAt)},
+			{"  checkpoint", clipped(string(s.Checkpoint), 60)},
+			{"  last batch", lastBatch},
+			{"  active rows", humanize.Comma(s.ActiveRows)},
+			{"  checksum", s.Checksum},
+			{"  dead letters", humanize.Comma(s.DeadLetters)},
+			{"  queued keys", humanize.Comma(s.QueuedKeys)},
+		}
+		for _, c := range s.Caches {
+			rows = append(rows, []string{"  cache " + c.Name, counted(c.PurgesPending, "purge", "purges") + " pending"})
+		}
+		printColumns(w, rows)
+	}
+	for _, note := range statusNotes(s) {
+		fmt.Fprintln(w, oneLine(note))
+	}
+}
+
+// statusNotes says what needs attention, and what to do about it.
+func statusNotes(s status.Pipeline) (notes []string) {
+	notef := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
+	switch s.State {
+	case status.New:
+		notef("it has not run yet; run `georefresh refresh %s`", s.Name)
+	case status.Paused:
+		notef("its changes wait until `georefresh resume %s`", s.Name)
+	}
+	if s.BaselineDue != "" {
+		notef("its baseline is unfinished; the whole source is read because %s", s.BaselineDue)
+	}
+	for _, h := range s.Holds {
+		held := fmt.Sprintf("a delete of %s of %s rows", humanize.Comma(h.Deletes), humanize.Comma(h.LayerRows))
+		if h.Decision == nil {
+			notef("%s is held; run `georefresh approve %[2]s` or `georefresh reject %[2]s`", held, s.Name)
+		} else {
+			notef("the decision to %[1]s %[2]s is not carried out yet; `georefresh %[1]s %[3]s` does that now", *h.Decision, held, s.Name)
+		}
+	}
+	if s.Failure != nil {
+		notef("a run failed %s: %s", timeAgo(&s.Failure.At), s.Failure.Message)
+	}
+	if s.LagUnknown != "" {
+		notef("%s", s.LagUnknown)
+	}
+	for _, c := range s.Caches {
+		if c.LastFailure != nil {
+			notef("the last purge of the cache %s failed: %s", c.Name, *c.LastFailure)
+		}
+	}
+	return notes
+}
+
+func lagText(s status.Pipeline) string {
+	switch {
+	case s.LagUnknown != "":
+		return "unknown"
+	case s.Lag == nil:
+		return "-"
+	case s.Lag.Changes == 0:
+		return "none"
+	}
+	text := counted(s.Lag.Changes, "change", "changes")
+	if s.Lag.Capped {
+		text = "at least " + text
+	}
+	if s.Lag.Seconds > 0 {
+		text += ", " + roughly(time.Duration(s.Lag.Seconds*float64(time.Second)))
+	}
+	return text
+}
+
+func timeAgo(t *time.Time) string {
+	if t == nil {
+		return "never"
+	} else if time.Since(*t) < time.Second { // the database's clock may be ahead
+		return "just now"
+	}
+	return humanize.Time(*t)
+}

@@ -1,0 +1,46 @@
+package status
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/internal/source"
+)
+
+// These keep a report quick, however long the backlog and however ill the source.
+const (
+	lagCap     = 1_000_000
+	lagTimeout = 5 * time.Second
+)
+
+// Lag is how far a pipeline is behind its source.
+type Lag struct {
+	Changes int64 `json:"changes"`
+	// Capped is set if the counting stopped at Changes.
+	Capped bool `json:"capped"`
+	// Seconds is the age of the oldest change, and 0 where the source cannot tell.
+	Seconds float64 `json:"seconds"`
+}
+
+// measureLag returns the lag, or else why it is not known.
+func measureLag(ctx context.Context, p *pipeline.Pipeline) (*Lag, string) {
+	ctx, cancel := context.WithTimeout(ctx, lagTimeout)
+	defer cancel()
+	// A capture that is broken would count no changes, and so look healthy.
+	err := p.Capture.Verify(ctx, p.State.Checkpoint)
+	var lag source.Lag
+	if err == nil {
+		lag, err = p.Capture.Lag(ctx, p.State.Checkpoint, lagCap)
+	}
+	switch gap := source.AsGap(err); {
+	case err == nil:
+		return &Lag{Changes: lag.Changes, Capped: lag.Changes >= lagCap, Seconds: float64(lag.Age.Milliseconds()) / 1000}, ""
+	case gap != nil:
+		return nil, "the whole source must be read again, because " + gap.Cause
+	case ctx.Err() != nil:
+		return nil, fmt.Sprintf("the source did not answer within %s", lagTimeout)
+	}
+	return nil, "the source cannot be read: " + err.Error()
+}

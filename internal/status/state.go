@@ -1,0 +1,52 @@
+package status
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/sqlc"
+)
+
+// readState fills in what the state schema knows, beyond the pipeline's own row.
+func (s *Pipeline) readState(ctx context.Context, p *pipeline.Pipeline) (err error) {
+	q, id := sqlc.New(p.DB), p.State.ID
+	if p.State.Failure != nil && p.State.FailedAt != nil {
+		s.Failure = &Failure{Message: *p.State.Failure, At: p.State.FailedAt.UTC()}
+	}
+	if s.DeadLetters, err = q.CountLetters(ctx, id); err != nil {
+		return err
+	}
+	if s.QueuedKeys, err = q.CountQueued(ctx, id); err != nil {
+		return err
+	}
+
+	latest, err := q.LatestBatches(ctx, id, 1)
+	if err != nil {
+		return err
+	}
+	for _, b := range latest {
+		s.LastBatch, s.LastBatchAt = b.Number, utc(&b.AppliedAt)
+	}
+
+	holds, err := q.Holds(ctx, id)
+	if err != nil {
+		return err
+	}
+	for _, h := range holds {
+		hold := Hold{Deletes: h.Deletes, LayerRows: h.LayerRows, Backfill: h.Backfill, Decision: h.Decision, HeldAt: h.HeldAt.UTC()}
+		if err := json.Unmarshal(h.Filter, &hold.Filter); err != nil {
+			return err
+		}
+		s.Holds = append(s.Holds, hold)
+	}
+
+	names := p.Caches()
+	consumers, err := q.Consumers(ctx, id, names)
+	for _, c := range consumers {
+		s.Caches[slices.Index(names, c.Name)] = Cache{Name: c.Name, PurgesPending: c.Pending, LastFailure: c.Failure}
+		s.PurgesPending += c.Pending
+	}
+	return err
+}
