@@ -392,6 +392,32 @@ func (q *Queries) UntestedBatches(ctx context.Context, pipelineID int32) ([]Batc
 	return items, nil
 }
 
+const withoutRejected = `-- name: WithoutRejected :many
+SELECT k.key::text FROM (SELECT unnest($1::text[]) AS key) k
+WHERE (SELECT l.rejected FROM georefresh.dead_letter l
+       WHERE l.pipeline_id = $2 AND left(l.key, 400) = left(k.key, 400) AND l.key = k.key LIMIT 1) IS NOT TRUE
+`
+
+func (q *Queries) WithoutRejected(ctx context.Context, keys []string, pipelineID int32) ([]string, error) {
+	rows, err := q.db.Query(ctx, withoutRejected, keys, pipelineID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var k_key string
+		if err := rows.Scan(&k_key); err != nil {
+			return nil, err
+		}
+		items = append(items, k_key)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const writtenAfter = `-- name: WrittenAfter :many
 SELECT DISTINCT key FROM georefresh.version WHERE pipeline_id = $1 AND batch > $2 AND key = ANY ($3::text[])
 `

@@ -69,14 +69,31 @@ func Detect(ctx context.Context, p *pipeline.Pipeline, since time.Time) (Next, e
 	case gap != nil && gap.Routine:
 		return Next{}, p.Restart(ctx, gap.Cause)
 	case gap != nil:
-		return Next{}, fault.Permanentf(fmt.Sprintf(
-			"run `georefresh backfill %s`, which sets the capture up again and reads the whole source", p.Config.Name), "%w", gap)
+		return Next{}, explainGap(p, gap)
 	case errors.Is(err, apply.ErrLost):
 		return Next{}, nil
 	case err == nil && next.Change == 0:
 		next.CaughtUp, err = CaughtUp(ctx, p, since)
 	}
 	return next, err
+}
+
+// explainGap gives a gap its remedy, and returns any other error as it is.
+func explainGap(p *pipeline.Pipeline, err error) error {
+	if source.AsGap(err) == nil {
+		return err
+	}
+	return fault.Permanentf(fmt.Sprintf(
+		"run `georefresh backfill %s`, which sets the capture up again and reads the whole source", p.Config.Name), "%w", err)
+}
+
+// isHeld reports whether the refreshes are held, or have been and are decided on.
+func isHeld(ctx context.Context, p *pipeline.Pipeline) (bool, error) {
+	_, err := sqlc.New(p.DB).HoldOf(ctx, p.State.ID, false)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 func fromCapture(ctx context.Context, p *pipeline.Pipeline) (next Next, err error) {
@@ -92,9 +109,8 @@ func fromCapture(ctx context.Context, p *pipeline.Pipeline) (next Next, err erro
 		return next, passOver(ctx, p, backlog, page)
 	}
 
-	_, err = sqlc.New(p.DB).HoldOf(ctx, p.State.ID, false)
-	held := err == nil
-	if !held && !errors.Is(err, pgx.ErrNoRows) {
+	held, err := isHeld(ctx, p)
+	if err != nil {
 		return next, err
 	}
 	// The gate in Apply sees all of a backlog that has only one batch.
@@ -175,9 +191,14 @@ func foretell(ctx context.Context, p *pipeline.Pipeline, backlog sqlc.Backlog) (
 		return lag.Changes, 0, err
 	}
 	err = p.Capture.Vanishing(ctx, p.State.Checkpoint, func(keys []string) error {
-		return pg.Read(ctx, p.DB, func(tx pgx.Tx) error {
-			n, err := p.Target.CountActive(ctx, tx, keys)
-			deletes += n
+		return pg.Read(ctx, p.DB, func(tx pgx.Tx) (err error) {
+			if p.Capture.Rereads() {
+				if keys, err = sqlc.New(tx).WithoutRejected(ctx, keys, p.State.ID); err != nil {
+					return err
+				}
+			}
+			inactive, err := p.Target.Inactive(ctx, tx, keys)
+			deletes += int64(len(keys) - len(inactive))
 			return err
 		})
 	})

@@ -29,6 +29,8 @@ type planner struct {
 	*pipeline.Pipeline
 	Plan
 	filter source.Filter
+	// checkpoint is the one that a baseline starts from, if not the pipeline's.
+	checkpoint source.Checkpoint
 }
 
 // Backfill plans a read of the source. If a baseline is due it plans that, and
@@ -53,6 +55,11 @@ func Backfill(ctx context.Context, p *pipeline.Pipeline, filter source.Filter) (
 	}
 
 	plan := &planner{Pipeline: p, filter: filter}
+	if kind == sqlc.KindBaseline {
+		if err := plan.skipAhead(ctx); err != nil {
+			return Plan{}, err
+		}
+	}
 	if plan.Backlog, err = store(ctx, sqlc.New(p.DB), backlog); err != nil {
 		return Plan{}, err
 	}
@@ -66,6 +73,16 @@ func Backfill(ctx context.Context, p *pipeline.Pipeline, filter source.Filter) (
 		err = errReplan
 	}
 	return plan.Plan, err
+}
+
+// skipAhead passes over what was written while the baseline was held, such as
+// the reload after a TRUNCATE. The baseline reads those rows anyway.
+func (p *planner) skipAhead(ctx context.Context) error {
+	held, err := isHeld(ctx, p.Pipeline)
+	if held {
+		p.checkpoint, err = p.Capture.Start(ctx)
+	}
+	return explainGap(p.Pipeline, err)
 }
 
 func (p *planner) fill(ctx context.Context) error {
@@ -153,6 +170,14 @@ func (p *planner) sweepLetters(ctx context.Context) error {
 			return err
 		}
 		after = keys[len(keys)-1]
+		// The others are sweepTarget's, and no two changes of a plan may share a key.
+		err = pg.Read(ctx, p.DB, func(tx pgx.Tx) (err error) {
+			keys, err = p.Target.Inactive(ctx, tx, keys)
+			return err
+		})
+		if err != nil {
+			return err
+		}
 		missing, err := p.Source.Missing(ctx, keys, p.filter)
 		if err != nil {
 			return err
@@ -169,10 +194,15 @@ func (p *planner) sweepLetters(ctx context.Context) error {
 // openBaseline makes this the plan that all runs work on, unless there is one by now.
 func (p *planner) openBaseline(ctx context.Context) error {
 	return p.Locked(ctx, func(tx pgx.Tx, now sqlc.Pipeline) error {
-		if now.Generation != p.State.Generation || now.Baseline != p.State.Baseline || now.OpenBacklog != nil {
+		if now.CheckpointVersion != p.State.CheckpointVersion || now.Baseline != p.State.Baseline || now.OpenBacklog != nil {
 			return errReplan
 		}
 		q := sqlc.New(tx)
+		if p.checkpoint != nil {
+			if _, err := q.MoveCheckpoint(ctx, sqlc.MoveCheckpointParams{ID: now.ID, FromVersion: now.CheckpointVersion, Checkpoint: p.checkpoint}); err != nil {
+				return err
+			}
+		}
 		empty, err := p.Target.IsEmpty(ctx, tx)
 		if err != nil {
 			return err

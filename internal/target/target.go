@@ -66,10 +66,10 @@ func (t *Table) Neighbours(geometry, key string, distance float64) string {
 		t.shape(), t.Name(), t.active(), geometry, distance, t.Layout.Key.Compare("t", "<>", key), t.Layout.Key.Columns("t"))
 }
 
-// CountActive returns how many of the keys have an active row.
-func (t *Table) CountActive(ctx context.Context, db pg.DB, keys []string) (n int64, err error) {
-	err = db.QueryRow(ctx, "SELECT count(*) FROM unnest($1::text[]) k(key), "+t.lookup(t.active()+" AS active", "k.key")+" t WHERE t.active", keys).Scan(&n)
-	return n, err
+// Inactive returns those of the keys that have no active row.
+func (t *Table) Inactive(ctx context.Context, db pg.DB, keys []string) ([]string, error) {
+	return pg.Values[string](ctx, db, "SELECT k.key FROM unnest($1::text[]) k(key) LEFT JOIN "+
+		t.lookup(t.active()+" AS active", "k.key")+" t ON true WHERE t.active IS NOT TRUE", keys)
 }
 
 // IsEmpty reports whether the table has no row at all.

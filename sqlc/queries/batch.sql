@@ -52,3 +52,8 @@ SELECT * FROM georefresh.index_size WHERE pipeline_id = $1;
 -- name: SetIndexSize :exec
 INSERT INTO georefresh.index_size (pipeline_id, name, file, bytes_per_row) VALUES ($1, $2, $3, $4)
 ON CONFLICT (pipeline_id, name) DO UPDATE SET file = excluded.file, bytes_per_row = excluded.bytes_per_row;
+
+-- name: WithoutRejected :many
+SELECT k.key::text FROM (SELECT unnest(@keys::text[]) AS key) k
+WHERE (SELECT l.rejected FROM georefresh.dead_letter l
+       WHERE l.pipeline_id = @pipeline_id AND left(l.key, 400) = left(k.key, 400) AND l.key = k.key LIMIT 1) IS NOT TRUE;

@@ -1,0 +1,107 @@
+package refresh
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/rig"
+	"github.com/georefresh/georefresh/workflows"
+)
+
+func TestAnEditLeadsToABackfill(t *testing.T) {
+	f := setup(t, "ALTER TABLE t ALTER geom TYPE geometry(Point, 4326), ADD code text;"+fill(1, 6)+"UPDATE t SET code = 'c' || id", byTrigger)
+	f.Refresh("p")
+	f.Exec("GRANT SELECT ON live.t_active TO PUBLIC")
+	const all = "SELECT * FROM live.t_active"
+	for _, edit := range []struct {
+		source string
+		more   []string
+		want   string
+	}{
+		{byTrigger + ", where: id > 2", nil, "SELECT * FROM t WHERE id > 2"},
+		{byTrigger, []string{"transform: {expressions: {twice: id * 2}}"}, "SELECT *, id * 2 FROM t"},
+		{byTrigger, []string{"transform: {expressions: {twice: name || name}}"}, "SELECT *, name || name FROM t"},
+		{byTrigger, []string{"target: {table: live.t, srid: 3857}"}, "SELECT id, name, ST_Transform(geom, 3857), updated_at, code FROM t"},
+		{byTrigger, []string{"transform: {exclude: [name], rename: {id: fid, geom: shape}}"}, "SELECT id, geom, updated_at, code FROM t"},
+		{byTrigger + ", key: [code]", nil, "SELECT id, geom, updated_at, code, name FROM t"},
+		{byWatermark, nil, "SELECT id, geom, updated_at, code, name FROM t"},
+	} {
+		f.configure(edit.source, edit.more...)
+		require.Equal(t, []string{"the whole source was read, because its definition was edited"}, f.Refresh("p").Warnings, edit)
+		f.RequireSame(edit.want, all)
+		f.Exec("UPDATE t SET name = name || '!' WHERE id = 5")
+		f.refresh(counts{Batches: 1, Updated: 1})
+		f.RequireSame(edit.want, all)
+	}
+	require.Equal(t, "t", f.Text("SELECT has_table_privilege('public', 'live.t_active', 'SELECT')"))
+	require.Zero(t, f.Int("SELECT count(*) FROM pg_trigger WHERE tgname LIKE 'georefresh%'"), "the captures of earlier definitions are gone")
+}
+
+func TestSwitchingBetweenSoftAndHardDeletes(t *testing.T) {
+	f := setup(t, fill(1, 3), byTrigger)
+	f.Refresh("p")
+	f.Exec("DELETE FROM t WHERE id = 1")
+	f.Refresh("p")
+	f.configure(byTrigger, "target: {table: live.t, deletes: hard}")
+	f.Refresh("p")
+	require.Equal(t, []string{"2", "3"}, f.Texts("SELECT id FROM live.t ORDER BY id"))
+	f.configure(byTrigger)
+	f.Exec("DELETE FROM t WHERE id = 2")
+	f.Refresh("p")
+	f.requireActive("3")
+}
+
+func TestOtherSettingsNeedNoBackfill(t *testing.T) {
+	f := setup(t, fill(1, 3), byTrigger)
+	f.Refresh("p")
+	f.configure(byTrigger, "batch: {rows: 5}", "schedule: 1h", "tiles: {maxzoom: 3}", "transform: {slow: {vertices: 9}}")
+	f.refresh(counts{})
+}
+
+func TestANewSourceColumnIsNotCopiedUnasked(t *testing.T) {
+	f := setup(t, fill(1, 2), byTrigger)
+	f.Refresh("p")
+	f.Exec("ALTER TABLE t ADD private text DEFAULT 'x'; UPDATE t SET name = 'new' WHERE id = 1")
+	f.refresh(counts{Batches: 1, Updated: 1})
+	f.configure(byTrigger + ", where: id > 0")
+	f.backfill()
+	f.RequireSame("SELECT id, name, geom, updated_at FROM t", "SELECT * FROM live.t_active")
+
+	f.configure(byTrigger, "transform: {columns: [name, updated_at, private]}")
+	f.refresh(counts{Batches: 1, Updated: 2})
+	f.RequireSame("SELECT * FROM t", "SELECT * FROM live.t_active")
+}
+
+func TestAWorkerWithTheOldFileDoesNotUndoAnEdit(t *testing.T) {
+	t.Parallel()
+	f := fixture{Rig: rig.New(t)}
+	f.Exec(createT + ";" + fill(1, 4))
+	edited := filepath.Join(f.Dir, "edited.yml")
+	f.ConfigureAt(edited, pipeline(byTrigger+", where: id % 2 = 0"))
+	f.configure(byTrigger)
+	refreshWith := func(file string) {
+		defer f.StartWorkerAt(file)()
+		f.Refresh("p")
+	}
+	refreshWith(f.ConfigFile)
+	refreshWith(edited)
+	f.requireActive("2", "4")
+
+	f.Exec(fill(5, 6))
+	refreshWith(f.ConfigFile)
+	f.requireActive("2", "4", "6")
+	require.Contains(t, f.Log(), "older than the pipeline's definition")
+
+	// Going back on purpose: by a backfill that names the old definition, or by writing a file anew.
+	old, err := config.Load(f.ConfigFile)
+	require.NoError(t, err)
+	f.StartWorker()
+	f.Backfill(workflows.BackfillInput{Pipeline: "p", Definition: old.Pipelines["p"].Definition().Hash()})
+	f.requireConverged()
+	f.configure(byTrigger + ", where: id % 2 = 0")
+	f.Refresh("p")
+	f.requireActive("2", "4", "6")
+}
