@@ -1,0 +1,125 @@
+package faults
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/client"
+)
+
+// envSeeds names other seeds to run: one, as in 7, or a range, as in 2-20. A seed
+// fixes what the writers and the faults do, but not how they fall in time.
+const envSeeds = "GEOREFRESH_TEST_SEEDS"
+
+const stormKeys = 120
+
+func TestRandomWritersAndKilledWorkers(t *testing.T) {
+	t.Parallel()
+	from, to, _ := strings.Cut(cmp.Or(os.Getenv(envSeeds), "1"), "-")
+	first, err := strconv.ParseUint(from, 10, 64)
+	require.NoError(t, err, envSeeds)
+	last, err := strconv.ParseUint(cmp.Or(to, from), 10, 64)
+	require.NoError(t, err, envSeeds)
+
+	for seed := first; seed <= last; seed++ {
+		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { // one seed at a time, to spare the server's connections
+			for name, s := range allModes {
+				t.Run(name, func(t *testing.T) {
+					t.Logf("to repeat: %s=%d", envSeeds, seed)
+					s.batch = 20
+					newStorm(setup(t, s, stormKeys*3/4), seed).run()
+				})
+			}
+		})
+	}
+}
+
+// storm is overlapping runs on two workers that keep being killed.
+type storm struct {
+	*fixture
+	random  *rand.Rand
+	seed    uint64
+	workers map[string]*os.Process
+	runs    []client.WorkflowRun
+}
+
+func newStorm(f *fixture, seed uint64) *storm {
+	s := &storm{fixture: f, random: rand.New(rand.NewPCG(seed, 0)), seed: seed, workers: map[string]*os.Process{}}
+	for _, name := range []string{"a", "b"} {
+		s.workers[name] = f.spawn(name)
+	}
+	return s
+}
+
+func (s *storm) run() {
+	stopWriters := s.startWriters(s.seed, 4, stormKeys)
+	// Every seed has each of these. The last rounds have no backfill, which would cover up a skipped change.
+	faults := []func(){s.killInApply, s.killInApply, s.killAnywhere, s.killAnywhere, func() {}, func() {}}
+	s.random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
+	for round, fault := range faults {
+		if round == 1 || round < len(faults)-2 && s.random.IntN(2) == 0 {
+			s.runs = append(s.runs, s.startBackfill())
+		}
+		s.runs = append(s.runs, s.startRefresh())
+		fault()
+		s.refreshAndCheck()
+	}
+	stopWriters()
+
+	var counted int64
+	for _, run := range s.runs {
+		counted += s.finish(run).Batches
+	}
+	counted += s.Refresh("p").Batches
+	s.requireSound()
+
+	s.Exec("UPDATE t SET geom = spot(id) WHERE is_bad(geom)")
+	counted += s.Refresh("p").Batches
+	s.requireSound()
+	require.Equal(s.T, s.lastBatch(), counted, "each batch counts for exactly one run")
+	require.Zero(s.T, s.Refresh("p").Batches)
+	s.T.Logf("%d runs, %d batches, %d writes", len(s.runs), counted, s.Int("SELECT count(*) FROM witness"))
+}
+
+// refreshAndCheck requires a refresh to bring all that was committed when it
+// began, whatever goes on beside it. Rows that have changed since prove nothing.
+func (s *storm) refreshAndCheck() {
+	committed := s.Text("SELECT array_agg(version) FROM t WHERE NOT is_bad(geom)")
+	run := s.startRefresh()
+	s.runs = append(s.runs, run)
+	s.finish(run)
+	s.requireNone("rows (id, version) that a refresh has skipped", fmt.Sprintf(`
+		SELECT t.id, t.version FROM t LEFT JOIN %s a USING (id)
+		WHERE t.version = ANY ('%s') AND a.version IS DISTINCT FROM CASE WHEN NOT t.deleted THEN t.version END`, s.active(), committed))
+}
+
+func (s *storm) killInApply() {
+	g := s.shut(inApply, anyRow)
+	defer g.open()
+	var waiting []string
+	s.Eventually("a batch is being applied", func() bool {
+		// The runs under way may all have been past their last write.
+		if waiting = g.waiting(); len(waiting) == 0 && !s.isRunning(s.runs[len(s.runs)-1]) {
+			s.runs = append(s.runs, s.startRefresh())
+		}
+		return len(waiting) > 0
+	})
+	s.replace(waiting[0])
+}
+
+func (s *storm) killAnywhere() {
+	time.Sleep(time.Duration(s.random.IntN(1000)) * time.Millisecond)
+	s.replace([]string{"a", "b"}[s.random.IntN(2)])
+}
+
+func (s *storm) replace(name string) {
+	require.NoError(s.T, s.workers[name].Kill())
+	s.workers[name] = s.spawn(name)
+}
