@@ -1,0 +1,111 @@
+package check
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/georefresh/georefresh/internal/pg"
+	"github.com/georefresh/georefresh/internal/pipeline"
+)
+
+// sourceRights sees that the role can read the source. A missing table is the draft's to report.
+func (c *pipelineChecker) sourceRights(ctx context.Context) error {
+	t, err := c.source.table(ctx, c.settings.Source.Table)
+	if err != nil || t == nil {
+		return err
+	}
+	if !t.Select {
+		c.source.grant("SELECT", t.table().SQL())
+		c.lacksf("the role %s has no SELECT on the source %s", c.source.role, t.table())
+	}
+	return c.needAccess(ctx, c.source, t)
+}
+
+// capture sees that the capture is in the source, or that the role can put it there.
+func (c *pipelineChecker) capture(ctx context.Context, p *pipeline.Pipeline) error {
+	db := c.source
+	setup, err := p.Capture.Setup(ctx)
+	if err != nil {
+		return err
+	}
+	grants := p.Capture.Grants(db.role)
+	if len(setup) == 0 {
+		return c.captureRights(ctx, grants)
+	}
+	db.run(setup...)
+	db.run(grants...)
+
+	t, err := db.table(ctx, p.Layout.Source)
+	if err != nil || t == nil {
+		return err
+	}
+	schema, err := db.schema(ctx, stateSchema)
+	const remedy = "use `capture: watermark`, which needs only SELECT, or " + askDBA
+	switch {
+	case err != nil:
+	case !t.Owner:
+		c.denyf("the role %s cannot install the capture trigger, since it does not own %s; %s", db.role, t.table(), remedy)
+	case !db.mayCreateIn(schema):
+		c.denyf("the role %s cannot install the capture trigger, since it may not create tables in the schema %s; %s", db.role, stateSchema, remedy)
+	case !c.settled: // otherwise verify has reported the broken capture
+		c.add(Finding{Level: Change, Message: "the next run installs the capture trigger on " + t.table().String(), SQL: setup})
+	}
+	return err
+}
+
+// captureRights sees that the role may use a capture that somebody else has set up.
+func (c *pipelineChecker) captureRights(ctx context.Context, grants []string) error {
+	if len(grants) == 0 {
+		return nil
+	}
+	schema, err := c.source.schema(ctx, stateSchema)
+	if err != nil {
+		return err
+	}
+	closed, err := c.source.closedTables(ctx, true)
+	ours := func(table string) bool { return strings.Contains(strings.Join(grants, " "), table) }
+	if err == nil && (!schema.use || slices.ContainsFunc(closed, ours)) {
+		c.source.run(grants...)
+		c.lacksf("the role %s may not use the audit table of %s", c.source.role, c.settings.Source.Table)
+	}
+	return err
+}
+
+// newColumns names the source's columns that came after the pipeline first read it.
+func (c *pipelineChecker) newColumns(ctx context.Context, p *pipeline.Pipeline) error {
+	transform := p.Config.Transform
+	if c.old == nil || transform.Columns != nil {
+		return nil
+	}
+	source, err := pg.Inspect(ctx, c.source.pool, p.Layout.Source)
+	if err != nil || source == nil {
+		return err
+	}
+	target, err := pg.Inspect(ctx, p.DB, p.Layout.Target)
+	if err != nil {
+		return err
+	}
+	known := append(slices.Clone(transform.Exclude), p.Layout.ActiveInput)
+	for _, f := range p.Layout.Columns() {
+		known = append(known, f.From, f.Name)
+	}
+	if target != nil {
+		for _, column := range target.Columns {
+			if column.Generated { // left out on purpose
+				known = append(known, column.Name)
+			}
+		}
+	}
+	var fresh []string
+	for _, column := range source.Columns {
+		if !slices.Contains(known, column.Name) {
+			fresh = append(fresh, column.Name)
+		}
+	}
+	if len(fresh) > 0 {
+		c.notef(Warning, "the source %s has new columns that are not copied: %s; to copy them, list them with the others "+
+			"under transform.columns, or else list them under transform.exclude", p.Layout.Source, pg.Quoted(fresh))
+	}
+	return nil
+}
