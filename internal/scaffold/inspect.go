@@ -1,0 +1,128 @@
+package scaffold
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/georefresh/georefresh/internal/check"
+	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/layout"
+	"github.com/georefresh/georefresh/internal/pg"
+)
+
+// inspect works out the file's contents from the source table.
+func inspect(ctx context.Context, o Options) (*file, error) {
+	db, err := connect(ctx, o.sourceURL())
+	if err != nil {
+		return nil, err
+	}
+	defer db.Close()
+	table, err := pg.Inspect(ctx, db, o.Table)
+	switch {
+	case fault.Code(err) == pgerrcode.InsufficientPrivilege:
+		return nil, mistakef("the role may not look at %s; have a DBA grant it USAGE on the schema %s", o.Table, pg.Name(o.Table.Schema))
+	case err != nil:
+		return nil, fmt.Errorf("reading the source %s: %w", o.Table, err)
+	case table == nil:
+		return nil, mistakef("the table %s does not exist; `georefresh init` with no table lists the spatial ones", o.Table)
+	case !table.IsTable():
+		return nil, mistakef("%s is not a table; name the table under it", table.Table)
+	}
+
+	f := &file{
+		Database: address{url: o.Database}, Name: cmp.Or(o.Name, pipelineName(table.Table.Name)),
+		Source: config.Source{Table: table.Table, Capture: o.Capture, UpdatedAt: o.UpdatedAt, SRID: o.SRID},
+		Target: targetFor(table, o.Target),
+	}
+	if o.sourceURL() != o.Database {
+		f.SourceDatabase = &address{url: o.SourceDatabase}
+	}
+	geometry, err := layout.SourceGeometry(table, o.Geometry)
+	if err != nil {
+		return nil, mistakef("%w (here, with --geometry)", err)
+	}
+	key, err := layout.SourceKey(table, o.Key)
+	if err != nil {
+		return nil, mistakef("%w (here, with --key)", err)
+	}
+	f.Source.Key, f.Source.Geometry = key.Names(), geometry.Name
+	if f.Source.SRID == 0 {
+		if f.Source.SRID, err = soleSRID(ctx, db, table, geometry); err != nil {
+			return nil, err
+		}
+	}
+	return f, settleCapture(&f.Source, table)
+}
+
+func connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
+	db, err := pg.Open(url, 1)
+	if err != nil {
+		return nil, mistakef("the database's URL cannot be read; write it as postgres://user@host:5432/name, " +
+			"and percent-encode special characters in the password")
+	}
+	if err := db.Ping(ctx); err != nil {
+		db.Close()
+		return nil, fault.WithRemedy(fmt.Errorf("the database cannot be reached: %w", err), "correct its URL")
+	}
+	return db, nil
+}
+
+// soleSRID returns 0 unless the shapes agree on one. Rows that the role may not
+// read are no reason to write no file, since `check --sql` needs one.
+func soleSRID(ctx context.Context, db *pgxpool.Pool, table *pg.Relation, geometry pg.Column) (int, error) {
+	var srids []int
+	err := pg.Read(ctx, db, func(tx pgx.Tx) (err error) {
+		srids, err = check.SRIDs(ctx, tx, table.Table, geometry, "")
+		return err
+	})
+	if err != nil && fault.Code(err) != pgerrcode.InsufficientPrivilege {
+		return 0, fmt.Errorf("reading the source %s: %w", table.Table, err)
+	}
+	if len(srids) != 1 {
+		return 0, nil
+	}
+	return srids[0], nil
+}
+
+var soundsUpdated = regexp.MustCompile(`(?i)updat|modif|chang|edit|mtime`)
+
+// settleCapture fills in the capture, and guesses a watermark's column by its name.
+func settleCapture(s *config.Source, table *pg.Relation) error {
+	if s.Capture == "" && s.UpdatedAt != "" {
+		s.Capture = config.CaptureWatermark
+	}
+	if s.Capture = cmp.Or(s.Capture, config.CaptureTrigger); s.Capture != config.CaptureWatermark {
+		return nil
+	}
+	if s.UpdatedAt != "" {
+		if _, found := table.Column(s.UpdatedAt); !found {
+			return mistakef("%s has no column %q; correct --updated-at", table.Table, s.UpdatedAt)
+		}
+		return nil
+	}
+	var likely []string
+	for _, c := range table.Columns {
+		if (c.Bare == "timestamp with time zone" || c.Bare == "timestamp without time zone") && soundsUpdated.MatchString(c.Name) {
+			likely = append(likely, c.Name)
+		}
+	}
+	switch {
+	case len(likely) == 1:
+		s.UpdatedAt = likely[0]
+	case slices.Contains(likely, "updated_at"):
+		s.UpdatedAt = "updated_at"
+	case len(likely) == 0:
+		return mistakef("no column of %s looks like the time of a row's last write; name one with --updated-at", table.Table)
+	default:
+		return mistakef("the columns %s of %s all look like the time of a row's last write; name one with --updated-at", pg.Quoted(likely), table.Table)
+	}
+	return nil
+}
