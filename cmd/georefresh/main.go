@@ -23,6 +23,10 @@ const (
 
 // commands lists the commands, each made in a file of its own.
 var commands = []func(*app) *cobra.Command{
+	demoCommand,
+	devCommand,
+	initCommand,
+	checkCommand,
 	workerCommand,
 	refreshCommand,
 	backfillCommand,

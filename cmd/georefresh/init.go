@@ -1,0 +1,124 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/georefresh/georefresh/internal/check"
+	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/scaffold"
+)
+
+func initCommand(a *app) *cobra.Command {
+	var o scaffold.Options
+	var table, target string
+	cmd := a.reports(&cobra.Command{
+		Use:   "init [TABLE]",
+		Short: "Write a configuration from a source table, or list the spatial tables",
+		Example: `  georefresh init --database postgres://me@localhost/gis public.parcels
+  georefresh init 'public."Roads 2"' --capture watermark`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 && table != "" {
+				return usagef("name the table once, as an argument or with --table")
+			}
+			if err := errors.Join(parseTableName(&o.Table, table+strings.Join(args, "")), parseTableName(&o.Target, target)); err != nil {
+				return err
+			}
+			// Not the flag's default, which --help would show with its password.
+			if o.Database = cmp.Or(o.Database, os.Getenv("DATABASE_URL")); o.Database == "" {
+				return usagef("give the database's URL with --database or DATABASE_URL; `georefresh dev` starts a local one")
+			}
+			o.Path = config.Find(a.configFile)
+			err := a.scaffold(cmd.Context(), o)
+			if _, mistake := errors.AsType[scaffold.Mistake](err); mistake {
+				return usageError{err}
+			}
+			return err
+		},
+	})
+	flags := cmd.Flags()
+	flags.StringVar(&o.Database, "database", "", "the `URL` of the database for the target and the state (default $DATABASE_URL)")
+	flags.StringVar(&o.SourceDatabase, "source-database", "", "the `URL` of the source's database, if it is another")
+	flags.StringVar(&table, "table", "", "the source `table`, written as in SQL")
+	flags.StringVar(&target, "target", "", "the target `table` (default: the source's name in the schema live)")
+	flags.StringVar(&o.Name, "name", "", "the pipeline's `name` (default: after the table)")
+	flags.StringVar(&o.Capture, "capture", "", "`how` changes are found: trigger (default), or watermark, which needs only SELECT")
+	flags.StringVar(&o.UpdatedAt, "updated-at", "", "the watermark's `column` (default: guessed by its name)")
+	flags.StringArrayVar(&o.Key, "key", nil, "a `column` of the key, once for each (default: the primary key)")
+	flags.StringVar(&o.Geometry, "geometry", "", "the geometry `column`, if there are several")
+	flags.IntVar(&o.SRID, "srid", 0, "the source's `SRID`, if its shapes have none")
+	flags.BoolVar(&o.Force, "force", false, "replace the file if it exists")
+	return cmd
+}
+
+func parseTableName(table *config.Table, text string) error {
+	if text == "" {
+		return nil
+	}
+	err := table.UnmarshalText([]byte(text))
+	switch {
+	case err == nil:
+		return nil
+	case strings.Contains(text, "://") || strings.Contains(text, "password="): // not to be quoted
+		return usagef("that is no table's name; a database's URL goes after --database")
+	}
+	return usageError{err}
+}
+
+func (a *app) scaffold(ctx context.Context, o scaffold.Options) error {
+	if o.Table.Name == "" {
+		tables, err := scaffold.Tables(ctx, o)
+		if err != nil {
+			return err
+		}
+		return a.report(tables, func(w io.Writer) { printSpatialTables(w, tables) })
+	}
+	written, err := scaffold.Write(ctx, o)
+	if err != nil {
+		return err
+	}
+	return a.report(written, func(w io.Writer) { a.printWritten(w, written) })
+}
+
+func printSpatialTables(w io.Writer, tables []scaffold.Table) {
+	if len(tables) == 0 {
+		fmt.Fprintln(w, "The database has no table with a geometry or geography column.")
+		return
+	}
+	rows := [][]string{{"TABLE", "ROWS", "GEOMETRY"}}
+	for _, t := range tables {
+		estimate := "?"
+		if t.Rows >= 0 {
+			estimate = "~" + humanize.Comma(t.Rows)
+		}
+		rows = append(rows, []string{t.Table.String(), estimate, strings.Join(t.Geometry, ", ")})
+	}
+	printColumns(w, rows)
+	fmt.Fprintf(w, "\nRun the same command with one of them, such as --table %s\n", shellQuoted(tables[0].Table.String()))
+}
+
+func (a *app) printWritten(w io.Writer, r *scaffold.Result) {
+	fmt.Fprintln(w, printable(fmt.Sprintf("Wrote %s: the pipeline %s keeps %s in step with %s, by %s.", r.Path, r.Pipeline, r.Target, r.Source, r.Capture)))
+	printFindings(w, r.Findings, false)
+	for _, e := range r.Exports {
+		fmt.Fprintf(w, "\nThe file holds no password. Set %s to the URL that you gave as %s:\n  export %[1]s='postgres://...'\n", e.Variable, e.Flag)
+	}
+	lead, next := "Next", "georefresh dev"
+	if slices.ContainsFunc(r.Findings, func(f check.Finding) bool { return f.Level == check.Error }) {
+		lead = "Once `georefresh check` finds no error"
+	}
+	if a.configFile != "" {
+		next += " --config " + shellQuoted(a.configFile)
+	}
+	fmt.Fprintf(w, "\n%s, run:\n  %s\n", lead, next)
+}
