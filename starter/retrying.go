@@ -14,12 +14,13 @@ const childrenToAsk = 4
 // retrying says which step of a workflow or its children is being retried, and
 // why. It returns "" if none is.
 func (s *Starter) retrying(ctx context.Context, id string) (string, error) {
-	run, err := s.client.DescribeWorkflowExecution(ctx, id, "")
+	described, err := s.client.DescribeWorkflow(ctx, id, "")
 	if isNotFound(err) {
 		return "", nil
 	} else if err != nil {
 		return "", err
 	}
+	run := described.RawResponse
 	for _, step := range run.GetPendingActivities() {
 		failure := step.GetLastFailure()
 		if failure == nil {

@@ -125,12 +125,12 @@ func (w *watcher) lookForWorkers(ctx context.Context) error {
 		return nil
 	}
 
-	run, err := w.client.DescribeWorkflowExecution(ctx, w.id, w.runID)
+	run, err := w.client.DescribeWorkflow(ctx, w.id, w.runID)
 	if err != nil {
 		return err
 	}
 	// A run begins with two events: its start, and the offer of its first task.
-	if run.GetWorkflowExecutionInfo().GetHistoryLength() > 2 {
+	if run.RawResponse.GetWorkflowExecutionInfo().GetHistoryLength() > 2 {
 		w.attended, w.lastSign = true, time.Now()
 	}
 	return nil

@@ -114,10 +114,11 @@ func (f fixture) refresh(args ...string) workflows.Result {
 
 func (f fixture) activeRows() int { return int(f.Int("SELECT count(*) FROM live.t_active")) }
 
-// workflowStatus is unspecified for a workflow that does not exist.
 func (f fixture) workflowStatus(id string) enums.WorkflowExecutionStatus {
-	run, _ := f.Client.DescribeWorkflowExecution(context.Background(), id, "")
-	return run.GetWorkflowExecutionInfo().GetStatus()
+	f.T.Helper()
+	run, err := f.Client.DescribeWorkflow(context.Background(), id, "")
+	require.NoError(f.T, err)
+	return run.Status
 }
 
 // endAtCleanup keeps a workflow from outliving the test on the shared server.

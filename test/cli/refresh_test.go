@@ -58,7 +58,7 @@ func TestBackfill(t *testing.T) {
 	requireFields(t, `{"updated": 5, "unchanged": 5}`, report[object](f, "backfill", f.name, "--bbox", "-1,49,0.105,51"))
 	require.Contains(t, f.run(0, "backfill", f.name).Stdout, "20 updated, 0 deleted, 10 unchanged")
 	f.RequireSame("SELECT id, name FROM t", "SELECT id, name FROM live.t_active")
-	require.Contains(t, f.fails(1, "backfill", f.name, "--where", "nmae = 1"), "nmae")
+	require.Contains(t, f.fails(1, "backfill", f.name, "--where", "colour = 1"), "colour")
 
 	other := f.ConfigFile + ".other"
 	f.ConfigureAt(other, pipeline(f.name, "live.other"))
