@@ -40,7 +40,7 @@ func initCommand(a *app) *cobra.Command {
 			}
 			o.Path = config.Find(a.configFile)
 			err := a.scaffold(cmd.Context(), o)
-			if _, mistake := errors.AsType[scaffold.Mistake](err); mistake {
+			if _, mistake := errors.AsType[scaffold.OptionError](err); mistake {
 				return usageError{err}
 			}
 			return err

@@ -28,13 +28,13 @@ func inspect(ctx context.Context, o Options) (*file, error) {
 	table, err := pg.Inspect(ctx, db, o.Table)
 	switch {
 	case fault.Code(err) == pgerrcode.InsufficientPrivilege:
-		return nil, mistakef("the role may not look at %s; have a DBA grant it USAGE on the schema %s", o.Table, pg.Name(o.Table.Schema))
+		return nil, refusef("the role may not look at %s; have a DBA grant it USAGE on the schema %s", o.Table, pg.Name(o.Table.Schema))
 	case err != nil:
 		return nil, fmt.Errorf("reading the source %s: %w", o.Table, err)
 	case table == nil:
-		return nil, mistakef("the table %s does not exist; `georefresh init` with no table lists the spatial ones", o.Table)
+		return nil, refusef("the table %s does not exist; `georefresh init` with no table lists the spatial ones", o.Table)
 	case !table.IsTable():
-		return nil, mistakef("%s is not a table; name the table under it", table.Table)
+		return nil, refusef("%s is not a table; name the table under it", table.Table)
 	}
 
 	f := &file{
@@ -47,11 +47,11 @@ func inspect(ctx context.Context, o Options) (*file, error) {
 	}
 	geometry, err := layout.SourceGeometry(table, o.Geometry)
 	if err != nil {
-		return nil, mistakef("%w (here, with --geometry)", err)
+		return nil, refusef("%w (here, with --geometry)", err)
 	}
 	key, err := layout.SourceKey(table, o.Key)
 	if err != nil {
-		return nil, mistakef("%w (here, with --key)", err)
+		return nil, refusef("%w (here, with --key)", err)
 	}
 	f.Source.Key, f.Source.Geometry = key.Names(), geometry.Name
 	if f.Source.SRID == 0 {
@@ -65,7 +65,7 @@ func inspect(ctx context.Context, o Options) (*file, error) {
 func connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
 	db, err := pg.Open(url, 1)
 	if err != nil {
-		return nil, mistakef("the database's URL cannot be read; write it as postgres://user@host:5432/name, " +
+		return nil, refusef("the database's URL cannot be read; write it as postgres://user@host:5432/name, " +
 			"and percent-encode special characters in the password")
 	}
 	if err := db.Ping(ctx); err != nil {
@@ -104,7 +104,7 @@ func settleCapture(s *config.Source, table *pg.Relation) error {
 	}
 	if s.UpdatedAt != "" {
 		if _, found := table.Column(s.UpdatedAt); !found {
-			return mistakef("%s has no column %q; correct --updated-at", table.Table, s.UpdatedAt)
+			return refusef("%s has no column %q; correct --updated-at", table.Table, s.UpdatedAt)
 		}
 		return nil
 	}
@@ -120,9 +120,9 @@ func settleCapture(s *config.Source, table *pg.Relation) error {
 	case slices.Contains(likely, "updated_at"):
 		s.UpdatedAt = "updated_at"
 	case len(likely) == 0:
-		return mistakef("no column of %s looks like the time of a row's last write; name one with --updated-at", table.Table)
+		return refusef("no column of %s looks like the time of a row's last write; name one with --updated-at", table.Table)
 	default:
-		return mistakef("the columns %s of %s all look like the time of a row's last write; name one with --updated-at", pg.Quoted(likely), table.Table)
+		return refusef("the columns %s of %s all look like the time of a row's last write; name one with --updated-at", pg.Quoted(likely), table.Table)
 	}
 	return nil
 }

@@ -46,10 +46,10 @@ type Result struct {
 	Findings []check.Finding `json:"findings"`
 }
 
-// Mistake is an error that other options would avoid.
-type Mistake struct{ error }
+// OptionError is an error that other options would avoid.
+type OptionError struct{ error }
 
-func mistakef(format string, args ...any) error { return Mistake{fmt.Errorf(format, args...)} }
+func refusef(format string, args ...any) error { return OptionError{fmt.Errorf(format, args...)} }
 
 // Write writes the configuration. It changes nothing in the databases.
 func Write(ctx context.Context, o Options) (*Result, error) {
@@ -88,7 +88,7 @@ func (f *file) readBack(path string) (*config.Config, error) {
 	}
 	c, err := config.Parse(path, text)
 	if refused, ok := errors.AsType[*config.Error](err); ok {
-		return nil, mistakef("the configuration would not be valid: %s", refused.Problems[0].Text)
+		return nil, refusef("the configuration would not be valid: %s", refused.Problems[0].Text)
 	}
 	p := c.Pipelines[f.Name]
 	if p == nil || c.Database != f.Database.url || p.Source.Table != f.Source.Table || p.Target.Table != f.Target.Table ||
@@ -109,7 +109,7 @@ func checkUnwritten(ctx context.Context, c *config.Config) (*check.Report, error
 }
 
 func exists(path string) error {
-	return mistakef("%s exists already; add --force to replace it, or name another file with --config", path)
+	return refusef("%s exists already; add --force to replace it, or name another file with --config", path)
 }
 
 func save(path string, text []byte, force bool) error {
