@@ -26,6 +26,9 @@ func (a *Activities) Prune(ctx context.Context, in PruneInput) (PruneResult, err
 		err := retention.Prune(ctx, p)
 		if err == nil && in.Succeeded {
 			err = sqlc.New(p.DB).ClearFailure(ctx, p.State.ID)
+		} else if err != nil && !in.Succeeded { // it must neither hide nor delay the run's own outcome
+			p.Log.Warn("pruning is put off", "error", err)
+			err = nil
 		}
 		return PruneResult{LastBatch: p.State.LastBatch}, err
 	})

@@ -18,7 +18,7 @@ type TransformInput struct {
 
 // TransformResult is the result of Transform.
 type TransformResult struct {
-	// BatchKey names the stage. It is empty if another run has dealt with the change.
+	// BatchKey names the stage. It is empty if the change is out of date, or another run has dealt with it.
 	BatchKey string `json:"batch_key,omitempty"`
 }
 
@@ -34,6 +34,12 @@ func (a *Activities) Transform(ctx context.Context, in TransformInput) (Transfor
 			DB: p.DB, Config: p.Config, Reader: p.Source, Target: p.Target, Selected: change.Selected, Slow: change.Slow,
 			Stage: sqlc.OpenStageParams{PipelineID: p.State.ID, BacklogID: change.Backlog, ChangeID: in.Change, Definition: p.Hash},
 		}.Run(ctx)
-		return TransformResult{BatchKey: apply.Key(in.run(ctx).WorkflowID, stage)}, err
+		if err != nil {
+			return TransformResult{}, err
+		}
+		if stands, err := change.Stands(ctx, p); !stands {
+			return TransformResult{}, err
+		}
+		return TransformResult{BatchKey: apply.Key(in.run(ctx).WorkflowID, stage)}, nil
 	})
 }

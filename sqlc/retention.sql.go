@@ -59,6 +59,9 @@ WITH backlogs AS (
     DELETE FROM georefresh.backlog b
     WHERE b.pipeline_id = $1 AND b.touched_at < now() - $2::interval
       AND b.id IS DISTINCT FROM (SELECT open_backlog FROM georefresh.pipeline WHERE id = $1)),
+definitions AS (
+    DELETE FROM georefresh.definition d
+    WHERE d.pipeline_id = $1 AND d.number < (SELECT definition - 1000 FROM georefresh.pipeline WHERE id = $1)),
 consumers AS (
     DELETE FROM georefresh.consumer c
     WHERE c.pipeline_id = $1 AND c.seen_at < now() - $2::interval)

@@ -64,7 +64,8 @@ func begin(ctx workflow.Context, continued *state, prepare activities.PrepareInp
 }
 
 // end runs the closing steps, and returns the run's outcome. failure is what
-// stopped the batches, if anything: those that were applied are purged all the same.
+// stopped the batches, if anything: those that were applied are purged all the same,
+// and a pipeline that keeps failing is still pruned.
 func (r *run) end(ctx workflow.Context, failure error) (Result, error) {
 	r.settle(ctx)
 	switch {
@@ -73,7 +74,9 @@ func (r *run) end(ctx workflow.Context, failure error) (Result, error) {
 		disconnected, _ := workflow.NewDisconnectedContext(ctx)
 		failure = errors.Join(ctx.Err(), r.leavePurges(disconnected))
 	case failure != nil:
-		_ = r.invalidate(ctx) // the first fault is the one to report
+		// The first fault is the one to report.
+		_ = r.invalidate(ctx)
+		_, _ = call[activities.PruneResult](ctx, long, steps.Prune, activities.PruneInput{Ref: r.Ref})
 	default:
 		failure = r.close(ctx)
 	}

@@ -17,6 +17,7 @@ type Change struct {
 	Backlog  int64
 	Selected source.Selection
 	Slow     bool
+	captured bool
 }
 
 // LoadChange returns nil if the change has been applied, or is out of date.
@@ -28,9 +29,23 @@ func LoadChange(ctx context.Context, p *pipeline.Pipeline, id int64) (*Change, e
 		return nil, err
 	}
 	c := &Change{
-		Backlog: row.Backlog.ID, Slow: row.Change.Slow,
+		Backlog: row.Backlog.ID, Slow: row.Change.Slow, captured: row.Backlog.Kind == sqlc.KindRefresh,
 		Selected: source.Selection{Keys: row.Change.Keys, After: row.Change.AfterKey, Last: row.Change.LastKey},
 	}
 	err = json.Unmarshal(row.Backlog.Filter, &c.Selected.Filter)
 	return c, err
+}
+
+// Stands reports whether a change still holds, now that its rows have been read.
+// If the source was truncated since Detect, all its keys look deleted, and no
+// hold would know how many more there are. The next Detect deals with that.
+func (c *Change) Stands(ctx context.Context, p *pipeline.Pipeline) (bool, error) {
+	if !c.captured {
+		return true, nil
+	}
+	err := p.Capture.Verify(ctx, p.State.Checkpoint)
+	if source.AsGap(err) != nil {
+		return false, nil
+	}
+	return err == nil, err
 }

@@ -38,16 +38,27 @@ func Isolate(ctx context.Context, tx pgx.Tx, rows []int32, statement string, arg
 	if len(rows) == 0 {
 		return nil, nil
 	}
-	err := Try(ctx, tx, statement, append([]any{rows}, args...)...)
-	if !fault.OfRow(err) {
+	run := func(rows []int32) error { return Try(ctx, tx, statement, append([]any{rows}, args...)...) }
+	failure := run(rows)
+	if !fault.OfRow(failure) {
+		return nil, failure
+	}
+	if err := run([]int32{}); err != nil { // what fails for no rows is no row's fault
 		return nil, err
 	}
+	return narrow(rows, failure, run)
+}
+
+// narrow finds the refusals among rows for which run has failed.
+func narrow(rows []int32, failure error, run func([]int32) error) (refusals []Refusal, err error) {
 	if len(rows) == 1 {
-		return []Refusal{{Row: rows[0], Err: err}}, nil
+		return []Refusal{{Row: rows[0], Err: failure}}, nil
 	}
-	var refusals []Refusal
 	for part := range slices.Chunk(rows, (len(rows)+fanOut-1)/fanOut) {
-		more, err := Isolate(ctx, tx, part, statement, args...)
+		var more []Refusal
+		if err = run(part); fault.OfRow(err) {
+			more, err = narrow(part, err, run)
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -226,6 +226,12 @@ CREATE TABLE georefresh.index_size (
     PRIMARY KEY (pipeline_id, name)
 );
 
+-- Where a publication covers all tables, one without a primary key needs this to be deleted from.
+ALTER TABLE georefresh.version REPLICA IDENTITY FULL;
+ALTER TABLE georefresh.dead_letter REPLICA IDENTITY FULL;
+ALTER TABLE georefresh.queue REPLICA IDENTITY FULL;
+ALTER TABLE georefresh.outbox_shape REPLICA IDENTITY FULL;
+
 -- +goose StatementBegin
 CREATE FUNCTION georefresh.row_hash(vals text[], geom bytea) RETURNS bigint
 LANGUAGE sql STABLE PARALLEL SAFE AS $$

@@ -24,6 +24,9 @@ WITH backlogs AS (
     DELETE FROM georefresh.backlog b
     WHERE b.pipeline_id = @pipeline_id AND b.touched_at < now() - @abandoned_after::interval
       AND b.id IS DISTINCT FROM (SELECT open_backlog FROM georefresh.pipeline WHERE id = @pipeline_id)),
+definitions AS (
+    DELETE FROM georefresh.definition d
+    WHERE d.pipeline_id = @pipeline_id AND d.number < (SELECT definition - 1000 FROM georefresh.pipeline WHERE id = @pipeline_id)),
 consumers AS (
     DELETE FROM georefresh.consumer c
     WHERE c.pipeline_id = @pipeline_id AND c.seen_at < now() - @abandoned_after::interval)

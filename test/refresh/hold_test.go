@@ -131,3 +131,29 @@ func TestASmallLayerIsNeverHeld(t *testing.T) {
 	f.Exec("DELETE FROM t")
 	f.refresh(counts{Batches: 1, Deleted: 999})
 }
+
+func TestATruncateBetweenDetectAndTransformDeletesNothing(t *testing.T) {
+	f := layer(t, byTrigger)
+	f.Exec("UPDATE t SET name = 'new' WHERE id <= 300")
+	// Transform needs this table, and Detect does not.
+	gate := f.Begin()
+	exec(t, gate, "LOCK TABLE georefresh.stage")
+	truncate := f.Begin()
+	run := f.Start("", workflows.IncrementalRefresh, workflows.RefreshInput{Pipeline: "p"})
+	f.Eventually("Detect is through", func() bool { return f.Int("SELECT count(*) FROM georefresh.change") == 1 })
+	f.Eventually("the source is truncated", func() bool {
+		// Transform may hold the source already. Its next attempt reads it again.
+		f.Exec("SELECT pg_terminate_backend(pid) FROM pg_locks WHERE relation = 't'::regclass AND pid <> pg_backend_pid() AND mode = 'AccessShareLock' AND database = (SELECT oid FROM pg_database WHERE datname = current_database())")
+		_, err := truncate.Exec(t.Context(), "SAVEPOINT s; SET LOCAL lock_timeout = 50; TRUNCATE t")
+		if err != nil {
+			exec(t, truncate, "ROLLBACK TO s")
+		}
+		return err == nil
+	})
+	require.NoError(t, truncate.Commit(t.Context()))
+	require.NoError(t, gate.Rollback(t.Context()))
+
+	_, err := f.Wait(run)
+	require.ErrorContains(t, err, "delete 2000 of")
+	require.EqualValues(t, 2000, f.Int("SELECT count(*) FROM live.t_active"))
+}

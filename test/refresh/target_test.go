@@ -135,3 +135,26 @@ func TestTheSmokeTestCatchesARowThatIsNotAsWritten(t *testing.T) {
 		})
 	}
 }
+
+func TestAFaultOfTheWholeTargetIsNoRowsFault(t *testing.T) {
+	f := setup(t, fill(1, 1), byTrigger)
+	f.Refresh("p")
+	f.Exec(`CREATE FUNCTION closed() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'closed for repairs'; END $$;
+		CREATE TRIGGER closed BEFORE INSERT ON live.t EXECUTE FUNCTION closed(); UPDATE t SET name = 'new';` + fill(2, 3))
+	require.Contains(t, f.RefreshFails("p"), "closed for repairs")
+	require.Equal(t, "n1", f.Text("SELECT name FROM live.t"), "the update that came before it is undone")
+
+	f.Exec("DROP TRIGGER closed ON live.t")
+	f.refresh(counts{Batches: 1, Inserted: 2, Updated: 1})
+}
+
+func TestAPublicationOfAllTablesIsNoObstacle(t *testing.T) {
+	f := setup(t, "CREATE PUBLICATION everything FOR ALL TABLES; INSERT INTO t VALUES (1, 'bad', 'POINT(1 1)')", byTrigger, "retention: 1s")
+	f.refresh(counts{Batches: 1, Failed: 1})
+	f.Exec("UPDATE t SET geom = spot(1)")
+	f.refresh(counts{Batches: 1, Inserted: 1})
+	f.Eventually("the versions are pruned", func() bool {
+		f.Refresh("p")
+		return f.Int("SELECT count(*) FROM georefresh.version") == 0
+	})
+}

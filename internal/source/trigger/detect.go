@@ -57,8 +57,7 @@ func (c *Capture) Detect(ctx context.Context, at source.Checkpoint, limit config
 		return page, err
 	}
 	if opening {
-		err := c.DB.QueryRow(ctx, "UPDATE "+c.readers()+" SET tick = tick + 1 WHERE reader = $1 RETURNING tick", c.reader).Scan(&p.Tick)
-		if err != nil {
+		if p.Tick, err = c.tick(ctx); err != nil {
 			return page, err
 		}
 	}

@@ -15,6 +15,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/source"
 	"github.com/georefresh/georefresh/internal/source/table"
@@ -94,12 +96,10 @@ func (c *Capture) Start(ctx context.Context) (source.Checkpoint, error) {
 	// The reader is registered before its snapshot is taken, so that another
 	// reader cannot prune what this one has yet to see.
 	var p position
-	err := c.DB.QueryRow(ctx, fmt.Sprintf(`
+	_, err := c.DB.Exec(ctx, fmt.Sprintf(`
 		INSERT INTO %s AS r (reader, pipeline, retention) VALUES ($1, $2, $3)
-		ON CONFLICT (reader) DO UPDATE SET tick = r.tick + 1, lapsed = false,
-			released = CASE WHEN r.lapsed THEN excluded.released ELSE r.released END,
-			released_tick = CASE WHEN r.lapsed THEN r.tick + 1 ELSE r.released_tick END
-		RETURNING tick`, c.readers()), c.reader, c.Pipeline.Name, c.Pipeline.Retention).Scan(&p.Tick)
+		ON CONFLICT (reader) DO UPDATE SET lapsed = false, released = excluded.released, tick = r.tick + 1, released_tick = r.tick + 1
+		WHERE r.lapsed`, c.readers()), c.reader, c.Pipeline.Name, c.Pipeline.Retention)
 	if err != nil {
 		return nil, err
 	}
@@ -112,5 +112,21 @@ func (c *Capture) Start(ctx context.Context) (source.Checkpoint, error) {
 	if err := c.DB.QueryRow(ctx, "SELECT pg_current_snapshot()::text").Scan(&p.Done); err != nil {
 		return nil, err
 	}
+	if p.Tick, err = c.tick(ctx); err != nil {
+		return nil, err
+	}
 	return json.Marshal(p)
+}
+
+// tick raises the reader's counter, after each snapshot that goes into a checkpoint.
+// Its commit also makes the snapshot's transaction IDs durable. Otherwise the
+// source could hand them out again after a crash, to changes that would look done.
+func (c *Capture) tick(ctx context.Context) (tick int64, err error) {
+	err = pg.Write(ctx, c.DB, func(tx pgx.Tx) error {
+		if err := pg.ExecAll(ctx, tx, "SET LOCAL synchronous_commit = on"); err != nil {
+			return err
+		}
+		return tx.QueryRow(ctx, "UPDATE "+c.readers()+" SET tick = tick + 1 WHERE reader = $1 RETURNING tick", c.reader).Scan(&tick)
+	})
+	return tick, err
 }

@@ -39,9 +39,12 @@ func (c *Capture) observe(ctx context.Context, p *position) error {
 	if err != nil {
 		return err
 	}
-	if booted.Unix() != p.Booted && p.Newest != nil && (seen.newest == nil || seen.newest.Value < *p.Newest) {
-		return &source.Gap{Routine: true, Cause: fmt.Sprintf(
-			"the newest rows of %s are gone since its server restarted, as after a restore from a backup", c.Layout.Source)}
+	if booted.Unix() != p.Booted {
+		if p.Newest != nil && (seen.newest == nil || seen.newest.Value < *p.Newest) {
+			return &source.Gap{Routine: true, Cause: fmt.Sprintf(
+				"the newest rows of %s are gone since its server restarted, as after a restore from a backup", c.Layout.Source)}
+		}
+		p.Seen = 0 // after a crash, a server may hand out a transaction ID again
 	}
 	if p.Booted, p.Newest = booted.Unix(), nil; seen.newest != nil {
 		p.Newest = &seen.newest.Value
