@@ -41,7 +41,7 @@ func TestAnExplicitZeroIsNotTheDefault(t *testing.T) {
 	p := parse(t, head+`
     source: {table: t, capture: watermark, updated_at: at, lookback: 0}
     target: {table: u}
-    tiles: {maxzoom: 0, buffer: 0, properties: []}`)
+    tiles: {maxzoom: "0", buffer: 0, properties: []}`)
 	assert.Equal(t, config.Tiles{Properties: []string{}}, p.Tiles)
 	assert.Equal(t, new(time.Duration(0)), p.Source.Lookback)
 }
@@ -109,6 +109,9 @@ pipelines:
 func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                         "the file is empty",
+		"```yaml\n" + minimal:                      "line 1 is a Markdown fence",
+		head + "\tsource: {}":                      "line 4 is indented with a tab",
+		"database:\u00a0x\npipelines:\n  p:":       "line 1 has a non-breaking space",
 		"- a":                                      "the file: must be a mapping",
 		"database: [":                              "line 1",
 		"database: postgres://db/gis":              "pipelines: needs at least one pipeline",

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -105,10 +106,7 @@ func document(text []byte) (*yaml.Node, error) {
 	if err := decoder.Decode(&first); errors.Is(err, io.EOF) {
 		return nil, errors.New("the file is empty; write one with `georefresh init`")
 	} else if err != nil {
-		if bytes.Contains(text, []byte("${")) {
-			return nil, fmt.Errorf(`%w (inside {} or [], a variable needs quotes: "${NAME}")`, err)
-		}
-		return nil, err
+		return nil, hint(err, text)
 	}
 	if err := decoder.Decode(&second); err == nil && second.Content[0].Tag != nullTag {
 		return nil, fmt.Errorf("line %d: a second YAML document begins here, and the file may have only one", second.Line)
@@ -116,6 +114,26 @@ func document(text []byte) (*yaml.Node, error) {
 		return nil, err
 	}
 	return first.Content[0], nil
+}
+
+// slips are the usual causes of a syntax error, which the parser's message does not name.
+var slips = []struct {
+	pattern *regexp.Regexp
+	says    string
+}{
+	{regexp.MustCompile("(?m)^```"), "is a Markdown fence; delete it"},
+	{regexp.MustCompile(`(?m)^ *\t`), "is indented with a tab; use spaces"},
+	{regexp.MustCompile(`\x{a0}`), "has a non-breaking space; use a plain one"},
+	{regexp.MustCompile(`[{\[,](?:[^"'\n]*)\$\{`), `has a variable inside {} or [], where a variable needs quotes: "${NAME}"`},
+}
+
+func hint(err error, text []byte) error {
+	for _, slip := range slips {
+		if at := slip.pattern.FindIndex(text); at != nil {
+			return fmt.Errorf("%w (line %d %s)", err, 1+bytes.Count(text[:at[0]], []byte("\n")), slip.says)
+		}
+	}
+	return err
 }
 
 func failure(path, text string) error {

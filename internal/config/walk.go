@@ -128,8 +128,14 @@ func (r *reader) scalar(node *yaml.Node, t reflect.Type, path string) {
 		r.reportf(path, "must be a single value")
 		return
 	}
-	if !r.expand(node, t, path) {
+	if !r.expand(node, path) {
 		return
+	}
+	if kind := t.Kind(); kind == reflect.Int || kind == reflect.Int64 || kind == reflect.Float64 {
+		node.Tag, node.Style = "", 0 // a number in quotes, or from a variable, is a number too
+		if node.ShortTag() == nullTag {
+			node.Tag = "!!str"
+		}
 	}
 	value := reflect.New(t).Interface()
 	err := node.Decode(value)
@@ -153,7 +159,7 @@ var variable = regexp.MustCompile(`\$?\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
 
 // expand replaces ${NAME} in one value. It runs after parsing, so that what a
 // variable holds stays text and cannot change the file's structure.
-func (r *reader) expand(node *yaml.Node, t reflect.Type, path string) bool {
+func (r *reader) expand(node *yaml.Node, path string) bool {
 	if r.expanded[node] || !variable.MatchString(node.Value) {
 		return true
 	}
@@ -170,11 +176,5 @@ func (r *reader) expand(node *yaml.Node, t reflect.Type, path string) bool {
 		}
 		return value
 	})
-	if kind := t.Kind(); kind == reflect.Int || kind == reflect.Int64 || kind == reflect.Float64 {
-		node.Tag, node.Style = "", 0 // let YAML read it as a number
-		if node.ShortTag() == nullTag {
-			node.Tag = "!!str"
-		}
-	}
 	return len(r.problems) == before
 }
