@@ -1,0 +1,100 @@
+package workflows_test
+
+import (
+	"flag"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/enums/v1"
+
+	"github.com/georefresh/georefresh/internal/rig"
+	"github.com/georefresh/georefresh/workflows"
+)
+
+var record = flag.String("record", "", "keep the histories of TestFreshHistoriesReplay in this new folder of testdata")
+
+// scenes take the workflows down each of their paths, on a source of four rows.
+var scenes = map[string]func(recorder){
+	"baseline": func(r recorder) {
+		r.configure("batch: {rows: 2}")
+		baseline := r.child(r.save("refresh-with-baseline", r.refresh()), "Backfill")
+		r.save("baseline", baseline)
+		r.save("range", r.child(baseline, "BackfillRange"))
+		r.save("refresh-idle", r.refresh())
+
+		r.Exec("DELETE FROM t WHERE id = 1; UPDATE t SET name = 'new'")
+		r.save("backfill", r.run(workflows.Backfill, workflows.BackfillInput{Pipeline: "p"}))
+	},
+	"continued": func(r recorder) {
+		r.configure("batch: {rows: 1}")
+		r.Refresh("p")
+		r.insert(5, 64)
+		r.save("refresh-continuation", r.continuation(r.save("refresh-continued-as-new", r.refresh())))
+	},
+	"held": func(r recorder) {
+		r.configure("hold: {min_rows: 1}")
+		r.Refresh("p")
+		r.Exec("DELETE FROM t")
+		held := r.save("refresh-held", r.refresh())
+		failure := r.last(held).GetWorkflowExecutionFailedEventAttributes().GetFailure()
+		require.Equal(r.T, workflows.ErrorHeld, failure.GetApplicationFailureInfo().GetType())
+	},
+	"purges": func(r recorder) {
+		var up atomic.Bool
+		cache := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			if !up.Load() {
+				w.Header().Set("Retry-After", "12") // longer than a run waits
+				w.WriteHeader(http.StatusServiceUnavailable)
+			}
+		}))
+		defer cache.Close()
+		r.configure(fmt.Sprintf("tiles: {maxzoom: 2, purge: [{type: webhook, name: cache, url: %q}]}", cache.URL))
+		drain := r.child(r.save("refresh-leaves-purges", r.refresh()), "DrainPurges")
+		r.save("refresh-signals-purges", r.refresh())
+		up.Store(true)
+		r.save("drain-purges", drain)
+	},
+	"reindex": func(r recorder) {
+		r.configure("reindex: never")
+		r.Refresh("p")
+		r.configure("reindex: always")
+		old := r.Begin()
+		_, err := old.Exec(r.T.Context(), "LOCK TABLE live.t IN ROW EXCLUSIVE MODE")
+		require.NoError(r.T, err)
+		finish := r.child(r.save("refresh-leaves-reindex", r.refresh()), "FinishReindex")
+		require.NoError(r.T, old.Rollback(r.T.Context()))
+		require.Equal(r.T, enums.EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED, r.last(r.save("finish-reindex", finish)).GetEventType())
+	},
+}
+
+// This also keeps the recorder in working order between releases.
+func TestFreshHistoriesReplay(t *testing.T) {
+	folder := t.TempDir()
+	recorded := t.Run("record", func(t *testing.T) {
+		for name, scene := range scenes {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				r := recorder{Rig: rig.New(t), folder: folder}
+				r.Exec("CREATE TABLE t (id integer PRIMARY KEY, name text, geom geometry(Point, 4326))")
+				r.insert(1, 4)
+				r.configure("")
+				r.StartWorker()
+				scene(r)
+			})
+		}
+	})
+	require.True(t, recorded)
+	replayAll(t, folder)
+
+	if *record != "" && !t.Failed() {
+		kept := filepath.Join("testdata", *record)
+		require.NoError(t, os.Mkdir(kept, 0o750), "recorded histories are never replaced")
+		require.NoError(t, os.CopyFS(kept, os.DirFS(folder)))
+	}
+}
