@@ -37,17 +37,13 @@ func (f *fixture) shut(place string, id int) gate {
 	return g
 }
 
-// await waits until a step stands at the gate, and returns its worker's name.
-func (g gate) await() string {
+// await waits until a step stands at the gate.
+func (g gate) await() {
 	g.f.T.Helper()
-	var waiting []string
-	g.f.Eventually("a step comes to the gate", func() bool {
-		waiting = g.waiting()
-		return len(waiting) > 0
-	})
-	return waiting[0]
+	g.f.Eventually("a step comes to the gate", func() bool { return len(g.waiting()) > 0 })
 }
 
+// waiting returns the names of the workers whose steps stand at the gate.
 func (g gate) waiting() []string {
 	g.f.T.Helper()
 	return g.f.Texts(`

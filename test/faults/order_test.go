@@ -132,7 +132,7 @@ func TestOvertakenStageStillWritesItsOtherRows(t *testing.T) {
 	h.requireSettled()
 }
 
-// A row that has left the source, and has both a target row and a dead letter, is found twice by a plan.
+// A row that has left the source, and has both a target row and a dead letter, could be planned twice.
 func TestChangesOfOneBackfillDoNotOverwriteEachOther(t *testing.T) {
 	h := setupByHand(t, settings{}, 3)
 	h.Exec(spoil)

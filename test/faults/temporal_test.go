@@ -13,9 +13,9 @@ import (
 
 func (f *fixture) isRunning(run client.WorkflowRun) bool {
 	f.T.Helper()
-	described, err := f.Client.DescribeWorkflowExecution(f.T.Context(), run.GetID(), "")
+	described, err := f.Client.DescribeWorkflow(f.T.Context(), run.GetID(), "")
 	require.NoError(f.T, err)
-	return described.GetWorkflowExecutionInfo().GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING
+	return described.Status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING
 }
 
 // events returns a run's events of one type.
