@@ -78,7 +78,7 @@ func guard[R any](ctx context.Context, a *Activities, name string, work func() (
 		return result, temporal.NewApplicationError(err.Error(), "")
 	}
 	kind, message := ErrorPermanent, fault.Explain(err).Error()
-	if _, held := errors.AsType[*apply.Held](err); held {
+	if _, held := errors.AsType[*apply.HeldError](err); held {
 		kind = ErrorHeld
 	} else if errors.Is(err, pipeline.ErrNoState) {
 		kind = ErrorRemoved

@@ -64,7 +64,7 @@ func (r *run) leavePurges(ctx workflow.Context) (err error) {
 func drainPurges(ctx workflow.Context, ref activities.Ref) error {
 	more := workflow.GetSignalChannel(ctx, morePurges)
 	for backoff := time.Second; !historyIsFull(ctx); backoff = min(2*backoff, time.Minute) {
-		for more.ReceiveAsync(nil) { //nolint:revive // this attempt answers them all
+		for more.ReceiveAsync(nil) { // this attempt answers them all
 		}
 		left, err := call[activities.InvalidateResult](ctx, ordinary, steps.Invalidate, activities.InvalidateInput{Ref: ref, Budget: drainBudget})
 		if isRemoved(err) || err == nil && left.Pending == 0 && more.Len() == 0 {

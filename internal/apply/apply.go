@@ -91,7 +91,7 @@ func (j Job) Run(ctx context.Context) (sqlc.Batch, error) {
 	})
 
 	q := sqlc.New(j.DB)
-	held, isHeld := errors.AsType[*Held](err)
+	held, isHeld := errors.AsType[*HeldError](err)
 	switch {
 	case isHeld:
 		return sqlc.Batch{}, b.placeHold(ctx, held)

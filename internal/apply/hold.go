@@ -13,12 +13,12 @@ import (
 	"github.com/georefresh/georefresh/sqlc"
 )
 
-// Held is the error of a backlog that waits for an operator's decision.
-type Held struct {
+// HeldError is the error of a backlog that waits for an operator's decision.
+type HeldError struct {
 	Deletes, Rows int64
 }
 
-func (h *Held) Error() string {
+func (h *HeldError) Error() string {
 	return fmt.Sprintf("held: the pending change would delete %d of the layer's %d rows", h.Deletes, h.Rows)
 }
 
@@ -41,7 +41,7 @@ func holdMassDeletes(ctx context.Context, b *batch) error {
 	if err := b.q.TouchBacklog(ctx, deletes, b.backlog.ID); err != nil {
 		return err
 	}
-	held := &Held{Deletes: max(b.backlog.ExpectedDeletes, b.backlog.Deleted+deletes), Rows: b.backlog.LayerRows}
+	held := &HeldError{Deletes: max(b.backlog.ExpectedDeletes, b.backlog.Deleted+deletes), Rows: b.backlog.LayerRows}
 	exceeds := b.Config.Hold.Exceeds
 
 	hold, err := b.q.HoldOf(ctx, b.Pipeline.ID, b.backlog.Kind == sqlc.KindBackfill)
@@ -74,7 +74,7 @@ func ClearHold(ctx context.Context, q *sqlc.Queries, backlog sqlc.Backlog) error
 
 // placeHold records the hold, once the batch's transaction is undone, and returns
 // the error that ends the run. The backlog goes, so that the next run judges afresh.
-func (b *batch) placeHold(ctx context.Context, held *Held) error {
+func (b *batch) placeHold(ctx context.Context, held *HeldError) error {
 	err := pg.Write(ctx, b.DB, func(tx pgx.Tx) error {
 		q := sqlc.New(tx)
 		if err := q.LockPipeline(ctx, b.Pipeline.ID); err != nil {

@@ -9,7 +9,7 @@ type step func(context.Context, *batch) error
 var steps = []step{
 	compare,
 
-	// Gates see what would be written. One may take rows out of that, or return a *Held.
+	// Gates see what would be written. One may take rows out of that, or return a *HeldError.
 	holdMassDeletes,
 
 	merge,

@@ -44,7 +44,7 @@ func (c *Change) Stands(ctx context.Context, p *pipeline.Pipeline) (bool, error)
 		return true, nil
 	}
 	err := p.Capture.Verify(ctx, p.State.Checkpoint)
-	if source.AsGap(err) != nil {
+	if _, gap := errors.AsType[*source.GapError](err); gap {
 		return false, nil
 	}
 	return err == nil, err

@@ -62,7 +62,7 @@ func (v *Invalidator) Run(ctx context.Context, p *pipeline.Pipeline, budget time
 	wg.Wait()
 
 	for i, err := range errs {
-		_, refused := errors.AsType[outbox.Refusal](err)
+		_, refused := errors.AsType[outbox.RefusalError](err)
 		switch name := p.Config.Tiles.Purge[i].Name; {
 		case refused && fault.IsPermanent(err):
 			result.Refused = fmt.Errorf("the cache %s refuses purges, which stay pending: %w", name, err)

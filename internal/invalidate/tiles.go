@@ -66,15 +66,15 @@ func addShapes(ctx context.Context, p *pipeline.Pipeline, batch int64, set *tile
 		return err
 	}
 	var bytes []byte
-	var unreadable error
+	unreadable := false
 	_, err = pgx.ForEachRow(rows, []any{&bytes}, func() error {
 		shape, err := wkb.Unmarshal(bytes, wkbcommon.WKBOptionEmptyPointHandling(wkbcommon.EmptyPointHandlingNaN))
-		if unreadable = err; err == nil {
+		if unreadable = err != nil; !unreadable {
 			set.Add(shape)
 		}
 		return err
 	})
-	if unreadable != nil || fault.OfRow(err) {
+	if unreadable || fault.OfRow(err) {
 		p.Log.Warn("a shape cannot be placed on the map, so the whole layer is purged", "batch", batch, "error", err)
 		set.AddAll()
 		return nil

@@ -38,10 +38,10 @@ type Consumer struct {
 	Deliver func(context.Context, Entry) (wait time.Duration, err error)
 }
 
-// Refusal is a delivery that failed. The entry stays pending.
-type Refusal struct{ error }
+// RefusalError is a delivery that failed. The entry stays pending.
+type RefusalError struct{ error }
 
-func (r Refusal) Unwrap() error { return r.error }
+func (r RefusalError) Unwrap() error { return r.error }
 
 // Drain delivers entries until none is left, one is refused, the consumer wants
 // to be left alone, or ctx ends.
@@ -90,7 +90,7 @@ func (c Consumer) drainLeased(ctx context.Context, lease sqlc.LeaseConsumerParam
 		}
 		if release.Wait, err = c.Deliver(ctx, entry); err != nil {
 			release.Failure = new(err.Error())
-			return Refusal{err}
+			return RefusalError{err}
 		}
 		if err := c.Queries.AdvanceConsumer(noting, entry.Batch, c.Pipeline, c.Name); err != nil {
 			return err

@@ -168,7 +168,7 @@ func (p *Pipeline) differsFrom(ctx context.Context, old *Pipeline) (string, erro
 		return "its target was missing or incomplete", err
 	}
 	err := p.Capture.Verify(ctx, old.State.Checkpoint)
-	if gap := source.AsGap(err); gap != nil {
+	if gap, ok := errors.AsType[*source.GapError](err); ok {
 		return gap.Cause, nil
 	}
 	return "", err

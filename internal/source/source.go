@@ -31,7 +31,7 @@ type Capture interface {
 
 	// Start returns a checkpoint that misses nothing, given a baseline read after it.
 	Start(ctx context.Context) (Checkpoint, error)
-	// Verify returns a [*Gap] if changes after the checkpoint may be lost.
+	// Verify returns a [*GapError] if changes after the checkpoint may be lost.
 	Verify(ctx context.Context, at Checkpoint) error
 	// Detect verifies the checkpoint, and returns the next keys after it.
 	Detect(ctx context.Context, at Checkpoint, limit config.Batch) (Page, error)
@@ -61,20 +61,20 @@ type Lag struct {
 	Age     time.Duration // of the oldest change; 0 where it is not known
 }
 
-// Gap says that the capture cannot tell what has changed, so that only reading
+// GapError says that the capture cannot tell what has changed, so that only reading
 // the whole source again will do.
-type Gap struct {
+type GapError struct {
 	Cause string
 	// Routine is set where this is an ordinary event, such as a TRUNCATE, and
 	// the new baseline needs nobody's word.
 	Routine bool
 }
 
-func (g *Gap) Error() string { return g.Cause }
+func (g *GapError) Error() string { return g.Cause }
 
 // AsGap returns the gap that err reports, or nil.
-func AsGap(err error) *Gap {
-	gap, _ := errors.AsType[*Gap](err)
+func AsGap(err error) *GapError {
+	gap, _ := errors.AsType[*GapError](err)
 	return gap
 }
 

@@ -114,7 +114,7 @@ func TestMistakesInTheConfigurationNameTheirCause(t *testing.T) {
 		{byTrigger, "transform: {rename: {name: batch_id}}", "target.batch_column"},
 		{byTrigger, "transform: {exclude: [geom]}", "is the key or the geometry"},
 		{byTrigger, "transform: {types: {updated_at: boolean}}", "cannot cast"},
-		{byTrigger, "tiles: {properties: [nmae]}", `no column "nmae"`},
+		{byTrigger, "tiles: {properties: [nom]}", `no column "nom"`},
 	} {
 		f.configure(tc.source, tc.more)
 		require.Contains(t, f.RefreshFails("p"), tc.says)

@@ -75,21 +75,21 @@ func (t *Table) State(ctx context.Context, db pg.DB) (State, error) {
 }
 
 // Since compares the table's state with an earlier one. It returns the parts
-// that were added, or a [*source.Gap] if rows may have changed unseen.
+// that were added, or a [*source.GapError] if rows may have changed unseen.
 func (t *Table) Since(earlier, now State) (added []Part, err error) {
 	name := t.Layout.Source
 	switch {
 	case now.Database != earlier.Database || now.Table != earlier.Table:
-		return nil, &source.Gap{Cause: fmt.Sprintf(
+		return nil, &source.GapError{Cause: fmt.Sprintf(
 			"%s is not the table that was read before: it was recreated, or restored from a backup", name)}
 	case now.NextXID < earlier.NextXID:
 		return nil, t.Restored()
 	}
 	for oid, part := range earlier.Parts {
 		if current, there := now.Parts[oid]; !there {
-			return nil, &source.Gap{Routine: true, Cause: fmt.Sprintf("a partition of %s was detached or dropped", name)}
+			return nil, &source.GapError{Routine: true, Cause: fmt.Sprintf("a partition of %s was detached or dropped", name)}
 		} else if current.Stamp != part.Stamp {
-			return nil, &source.Gap{Routine: true, Cause: current.Name + " was truncated, rewritten or attached anew"}
+			return nil, &source.GapError{Routine: true, Cause: current.Name + " was truncated, rewritten or attached anew"}
 		}
 	}
 	for oid, part := range now.Parts {
@@ -110,8 +110,8 @@ func Within(ctx context.Context, db pg.DB, part uint32) (string, error) {
 }
 
 // Restored is the gap of a source that has gone back in time.
-func (t *Table) Restored() *source.Gap {
-	return &source.Gap{Cause: fmt.Sprintf(
+func (t *Table) Restored() *source.GapError {
+	return &source.GapError{Cause: fmt.Sprintf(
 		"the source of %s is older than the checkpoint: it was restored from a backup, or is a standby that lags", t.Layout.Source)}
 }
 

@@ -87,7 +87,7 @@ func (c *Capture) page(ctx context.Context, tx pgx.Tx, p *position, limit config
 		}
 		for _, e := range entries {
 			if e.Key == "" {
-				return page, &source.Gap{Routine: true, Cause: fmt.Sprintf("%s was written while a key column had another name", c.Layout.Source)}
+				return page, &source.GapError{Routine: true, Cause: fmt.Sprintf("%s was written while a key column had another name", c.Layout.Source)}
 			}
 			if !seen[e.Key] {
 				if page.More = len(page.Keys) == limit.Rows; page.More {

@@ -51,7 +51,7 @@ func (c *Capture) verify(ctx context.Context, p position) (_ position, added []t
 	}
 	for oid, stamp := range p.Triggers {
 		if triggers[oid] != stamp {
-			return p, nil, &source.Gap{Routine: true, Cause: fmt.Sprintf(
+			return p, nil, &source.GapError{Routine: true, Cause: fmt.Sprintf(
 				"the capture trigger on %s was dropped or disabled for a while", state.Parts[oid].Name)}
 		}
 	}
@@ -76,7 +76,7 @@ func (c *Capture) triggers(ctx context.Context, db pg.DB, state table.State) (ma
 	for _, t := range all {
 		if t.Enabled != always {
 			how := map[string]string{"": "is missing", "D": "is disabled", "O": "was disabled, or no longer fires for replicated rows", "R": "fires only for replicated rows"}
-			return nil, &source.Gap{Cause: fmt.Sprintf("the capture trigger %s on %s %s, so changes may have gone unseen",
+			return nil, &source.GapError{Cause: fmt.Sprintf("the capture trigger %s on %s %s, so changes may have gone unseen",
 				c.trigger(), state.Parts[t.Part].Name, how[t.Enabled])}
 		}
 		stamps[t.Part] = t.Stamp
@@ -88,7 +88,7 @@ func (c *Capture) verifyReader(ctx context.Context, p position) error {
 	if has, err := c.objects(ctx, c.DB); err != nil {
 		return err
 	} else if !has.audit || !has.readers {
-		return &source.Gap{Cause: fmt.Sprintf("the audit table of %s, or its table of readers, was dropped", c.Layout.Source)}
+		return &source.GapError{Cause: fmt.Sprintf("the audit table of %s, or its table of readers, was dropped", c.Layout.Source)}
 	}
 	var tick, released int64
 	var lapsed bool
@@ -100,9 +100,9 @@ func (c *Capture) verifyReader(ctx context.Context, p position) error {
 	case err != nil:
 		return err
 	case lapsed:
-		return &source.Gap{Routine: true, Cause: "its changes waited in the audit table for longer than the retention"}
+		return &source.GapError{Routine: true, Cause: "its changes waited in the audit table for longer than the retention"}
 	case released > p.doneTick():
-		return &source.Gap{Routine: true, Cause: "the audit table is pruned beyond the checkpoint, as after a restore of the target"}
+		return &source.GapError{Routine: true, Cause: "the audit table is pruned beyond the checkpoint, as after a restore of the target"}
 	}
 	return nil
 }

@@ -41,7 +41,7 @@ func (c *Capture) observe(ctx context.Context, p *position) error {
 	}
 	if booted.Unix() != p.Booted {
 		if p.Newest != nil && (seen.newest == nil || seen.newest.Value < *p.Newest) {
-			return &source.Gap{Routine: true, Cause: fmt.Sprintf(
+			return &source.GapError{Routine: true, Cause: fmt.Sprintf(
 				"the newest rows of %s are gone since its server restarted, as after a restore from a backup", c.Layout.Source)}
 		}
 		p.Seen = 0 // after a crash, a server may hand out a transaction ID again

@@ -188,7 +188,7 @@ func (c *Capture) adopt(ctx context.Context, tx pgx.Tx, p position, w column, ad
 		if err := tx.QueryRow(ctx, fmt.Sprintf("SELECT EXISTS (SELECT FROM %s t WHERE %s AND %s)", c.Name(), within, skipped)).Scan(&old); err != nil {
 			return err
 		} else if old {
-			return &source.Gap{Routine: true, Cause: fmt.Sprintf("the partition %s came with rows of its own", part.Name)}
+			return &source.GapError{Routine: true, Cause: fmt.Sprintf("the partition %s came with rows of its own", part.Name)}
 		}
 	}
 	return nil
