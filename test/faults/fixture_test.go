@@ -73,10 +73,16 @@ type fixture struct {
 	settings
 }
 
-// setup makes a source with the rows from 1 to rows, and an empty target. It starts no worker.
+// setup is newFixture for a test that runs beside the others.
 func setup(t *testing.T, s settings, rows int) *fixture {
 	t.Helper()
 	t.Parallel()
+	return newFixture(t, s, rows)
+}
+
+// newFixture makes a source with the rows from 1 to rows, and an empty target. It starts no worker.
+func newFixture(t *testing.T, s settings, rows int) *fixture {
+	t.Helper()
 	f := &fixture{Rig: rig.New(t), settings: s}
 	f.Exec(schema)
 	if s.hard {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -18,7 +19,11 @@ import (
 // fixes what the writers and the faults do, but not how they fall in time.
 const envSeeds = "GEOREFRESH_TEST_SEEDS"
 
-const stormKeys = 120
+const (
+	stormKeys = 160
+	// The writers' work is rationed, or else a slow machine would give itself more to do.
+	transactionsPerRefresh = 24
+)
 
 func TestRandomWritersAndKilledWorkers(t *testing.T) {
 	t.Parallel()
@@ -29,15 +34,18 @@ func TestRandomWritersAndKilledWorkers(t *testing.T) {
 	require.NoError(t, err, envSeeds)
 
 	for seed := first; seed <= last; seed++ {
-		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { // one seed at a time, to spare the server's connections
-			for name, s := range allModes {
-				t.Run(name, func(t *testing.T) {
+		// These take longest, and as parallel subtests they would queue behind all other tests.
+		var modes sync.WaitGroup
+		for name, s := range allModes {
+			modes.Go(func() {
+				t.Run(fmt.Sprintf("%s,seed %d", name, seed), func(t *testing.T) {
 					t.Logf("to repeat: %s=%d", envSeeds, seed)
-					s.batch = 20
-					newStorm(setup(t, s, stormKeys*3/4), seed).run()
+					s.batch = 40
+					newStorm(newFixture(t, s, stormKeys*3/4), seed).run()
 				})
-			}
-		})
+			})
+		}
+		modes.Wait()
 	}
 }
 
@@ -48,10 +56,12 @@ type storm struct {
 	seed    uint64
 	workers map[string]*os.Process
 	runs    []client.WorkflowRun
+	turns   chan struct{} // one for each transaction that the writers may begin
 }
 
 func newStorm(f *fixture, seed uint64) *storm {
 	s := &storm{fixture: f, random: rand.New(rand.NewPCG(seed, 0)), seed: seed, workers: map[string]*os.Process{}}
+	s.turns = make(chan struct{}, transactionsPerRefresh)
 	for _, name := range []string{"a", "b"} {
 		s.workers[name] = f.spawn(name)
 	}
@@ -59,7 +69,7 @@ func newStorm(f *fixture, seed uint64) *storm {
 }
 
 func (s *storm) run() {
-	stopWriters := s.startWriters(s.seed, 4, stormKeys)
+	stopWriters := s.startWriters(s.seed, 4, stormKeys, s.turns)
 	// Every seed has each of these. The last rounds have no backfill, which would cover up a skipped change.
 	faults := []func(){s.killInApply, s.killInApply, s.killAnywhere, s.killAnywhere, func() {}, func() {}}
 	s.random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
@@ -67,7 +77,7 @@ func (s *storm) run() {
 		if round == 1 || round < len(faults)-2 && s.random.IntN(2) == 0 {
 			s.runs = append(s.runs, s.startBackfill())
 		}
-		s.runs = append(s.runs, s.startRefresh())
+		s.startBusyRefresh()
 		fault()
 		s.refreshAndCheck()
 	}
@@ -88,13 +98,20 @@ func (s *storm) run() {
 	s.T.Logf("%d runs, %d batches, %d writes", len(s.runs), counted, s.Int("SELECT count(*) FROM witness"))
 }
 
+// startBusyRefresh starts a refresh, and gives the writers work to do beside it.
+func (s *storm) startBusyRefresh() client.WorkflowRun {
+	for len(s.turns) < cap(s.turns) {
+		s.turns <- struct{}{}
+	}
+	s.runs = append(s.runs, s.startRefresh())
+	return s.runs[len(s.runs)-1]
+}
+
 // refreshAndCheck requires a refresh to bring all that was committed when it
 // began, whatever goes on beside it. Rows that have changed since prove nothing.
 func (s *storm) refreshAndCheck() {
 	committed := s.Text("SELECT array_agg(version) FROM t WHERE NOT is_bad(geom)")
-	run := s.startRefresh()
-	s.runs = append(s.runs, run)
-	s.finish(run)
+	s.finish(s.startBusyRefresh())
 	s.requireNone("rows (id, version) that a refresh has skipped", fmt.Sprintf(`
 		SELECT t.id, t.version FROM t LEFT JOIN %s a USING (id)
 		WHERE t.version = ANY ('%s') AND a.version IS DISTINCT FROM CASE WHEN NOT t.deleted THEN t.version END`, s.active(), committed))
@@ -107,7 +124,7 @@ func (s *storm) killInApply() {
 	s.Eventually("a batch is being applied", func() bool {
 		// The runs under way may all have been past their last write.
 		if waiting = g.waiting(); len(waiting) == 0 && !s.isRunning(s.runs[len(s.runs)-1]) {
-			s.runs = append(s.runs, s.startRefresh())
+			s.startBusyRefresh()
 		}
 		return len(waiting) > 0
 	})

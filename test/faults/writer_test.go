@@ -10,9 +10,6 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// maxTransactions stops a writer whose test hangs.
-const maxTransactions = 5000
-
 // writer is an application that changes the source at random.
 type writer struct {
 	*rand.Rand
@@ -21,19 +18,24 @@ type writer struct {
 	tombstones bool
 }
 
-// startWriters changes the rows from 1 to keys until stop is called.
-func (f *fixture) startWriters(seed uint64, writers, keys int) (stop func()) {
+// startWriters changes the rows from 1 to keys, in one transaction for each turn, until stop is called.
+func (f *fixture) startWriters(seed uint64, writers, keys int, turns <-chan struct{}) (stop func()) {
 	stopped, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	for i := range writers {
 		w := writer{Rand: rand.New(rand.NewPCG(seed, uint64(i+1))), keys: keys, tombstones: f.watermark}
 		running.Go(func() {
-			for n := 0; n < maxTransactions && stopped.Err() == nil; n++ {
+			for {
+				select {
+				case <-stopped.Done():
+					return
+				case <-turns:
+				}
 				if err := f.transact(w); err != nil {
 					f.T.Errorf("a writer failed: %v", err)
 					return
 				}
-				w.pause(80 * time.Millisecond)
+				w.pause(400 * time.Millisecond)
 			}
 		})
 	}
@@ -54,10 +56,10 @@ func (f *fixture) transact(w writer) error {
 	defer tx.Rollback(ctx)
 
 	// A long transaction may also be idle before its first write, when it has a timestamp and no ID yet.
-	long := w.IntN(12) == 0
-	for range 1 + w.IntN(4) {
+	long := w.IntN(8) == 0
+	for range 1 + w.IntN(8) {
 		if long {
-			w.pause(800 * time.Millisecond)
+			w.pause(500 * time.Millisecond)
 		}
 		if err := w.write(ctx, tx); err != nil {
 			return err
