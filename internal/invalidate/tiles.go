@@ -20,7 +20,7 @@ import (
 const shapes = `
 SELECT ST_AsBinary(ST_Force2D(ST_Transform(CASE
 		WHEN ST_HasArc(shape) OR ST_GeometryType(shape) !~ '^ST_(Multi)?(Point|LineString|Polygon)$' AND ST_AsText(shape) ~ 'CURVE|SURFACE|TIN|TRIANGLE'
-		THEN ST_Segmentize(ST_Envelope(shape), greatest(ST_Perimeter(ST_Envelope(shape)) / 64, 1e-9))
+		THEN ST_Segmentize(ST_Envelope(shape), greatest(ST_XMax(shape) - ST_XMin(shape), ST_YMax(shape) - ST_YMin(shape), 1e-6) / 16)
 		ELSE shape END, 4326)))
 FROM (SELECT bytes::geometry AS shape FROM georefresh.outbox_shape, unnest(ARRAY[old_geom, new_geom]) bytes
 	WHERE pipeline_id = $1 AND batch = $2 AND bytes IS NOT NULL OFFSET 0) s

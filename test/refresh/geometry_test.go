@@ -40,6 +40,7 @@ func TestGeometries(t *testing.T) {
 		{name: "curve", sql: "'SRID=4326;CURVEPOLYGON(CIRCULARSTRING(0 0,2 0,0 0))'", want: same},
 		{name: "collection", sql: "'SRID=4326;GEOMETRYCOLLECTION(POINT(1 1),LINESTRING(0 0,1 2),POINT EMPTY)'", want: same},
 		{name: "TIN", sql: "'SRID=4326;TIN Z(((0 0 0,0 1 0,1 0 1,0 0 0)))'", want: same},
+		{name: "wall", sql: "'SRID=4326;POLYHEDRALSURFACE Z(((0 0 0,9 0 0,9 0 1,0 0 1,0 0 0)))'", want: same},
 		{name: "ZM", sql: "'SRID=4326;LINESTRING ZM(0 0 1 2,1 1 3 4)'", want: same},
 		{name: "empty", sql: "'SRID=4326;POLYGON EMPTY'", want: same},
 		{name: "empty point", sql: "'SRID=4326;POINT EMPTY'", want: same},
