@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/client"
 )
@@ -77,9 +78,14 @@ func (s *storm) run() {
 		if round == 1 || round < len(faults)-2 && s.random.IntN(2) == 0 {
 			s.runs = append(s.runs, s.startBackfill())
 		}
+		straggler := s.Begin()
+		if round > 0 { // the first run must lock the source to install its trigger
+			s.straggle(straggler)
+		}
 		s.startBusyRefresh()
 		fault()
 		s.refreshAndCheck()
+		require.NoError(s.T, straggler.Commit(s.T.Context()))
 	}
 	stopWriters()
 
@@ -96,6 +102,14 @@ func (s *storm) run() {
 	require.Equal(s.T, s.lastBatch(), counted, "each batch counts for exactly one run")
 	require.Zero(s.T, s.Refresh("p").Batches)
 	s.T.Logf("%d runs, %d batches, %d writes", len(s.runs), counted, s.Int("SELECT count(*) FROM witness"))
+}
+
+// straggle makes some changes in a transaction that is to outlast a whole round.
+func (s *storm) straggle(tx pgx.Tx) {
+	w := writer{Rand: rand.New(rand.NewPCG(s.seed, s.random.Uint64())), keys: stormKeys, tombstones: s.watermark}
+	for range 8 {
+		require.NoError(s.T, w.write(s.T.Context(), tx))
+	}
 }
 
 // startBusyRefresh starts a refresh, and gives the writers work to do beside it.
