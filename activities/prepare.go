@@ -39,7 +39,7 @@ func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (PrepareResul
 		if err != nil {
 			return result, err
 		}
-		result = PrepareResult{UID: p.State.UID, LastBatch: p.State.LastBatch, Paused: p.State.Paused}
+		result = PrepareResult{UID: p.State.UID, LastBatch: p.State.LastBatch, Paused: p.State.Paused, Warnings: p.Notes}
 		if !p.State.Paused {
 			if err := p.CheckProperties(); err != nil {
 				return result, err
@@ -48,7 +48,7 @@ func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (PrepareResul
 				return result, err
 			}
 			if in.Definition != "" && in.Definition != p.Hash {
-				result.Warnings = []string{"the worker's configuration defines this pipeline otherwise than yours, and the worker's was used"}
+				result.Warnings = append(result.Warnings, "the worker's configuration defines this pipeline otherwise than yours, and the worker's was used")
 			}
 		}
 		q := sqlc.New(p.DB)

@@ -50,7 +50,7 @@ func TestAnExplicitZeroIsNotTheDefault(t *testing.T) {
 func TestTheDefinitionsHashIsStable(t *testing.T) {
 	const hash = "4e538d0d131040ba"
 	assert.Equal(t, hash, parse(t, minimal).Definition().Hash())
-	assert.Equal(t, hash, parse(t, head+"    source: {table: T, database: 'postgres://u:secret@other/db'}\n    target: {table: live.t}\n    batch: {rows: 5}").Definition().Hash())
+	assert.Equal(t, hash, parse(t, head+"    source: {table: T, updated_at: unused, lookback: 1m, database: 'postgres://u:secret@other/db'}\n    target: {table: live.t}\n    batch: {rows: 5}").Definition().Hash())
 	assert.NotEqual(t, hash, parse(t, minimal+"    transform: {snap: 1}").Definition().Hash())
 }
 
@@ -142,7 +142,6 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		minimal + "  q: {source: {table: t}, target: {table: live.t}}":              "the pipeline p writes live.t too",
 		minimal + "  ../q: {source: {table: t}, target: {table: u}}":                "a name has up to 63 letters",
 		head + "    source: {table: t}":                                             "line 3: pipelines.p.target.table: is required",
-		head + "    source: {table: t, lookback: 1m}\n    target: {table: u}":       "is only for `capture: watermark`",
 		head + "    source: {table: t, capture: watermark}\n    target: {table: u}": "updated_at: is required",
 	} {
 		_, err := config.Parse("x.yml", []byte(text))

@@ -38,6 +38,9 @@ func (c *Config) derive(folder string) {
 	for name, p := range c.Pipelines {
 		p.Name = name
 		p.Source.Database = cmp.Or(p.Source.Database, c.Database)
+		if p.Source.Capture != CaptureWatermark { // they may stay in the file, and are no part of the definition
+			p.Source.UpdatedAt, p.Source.Lookback = "", nil
+		}
 		for i := range p.Tiles.Purge {
 			p.Tiles.Purge[i].derive(folder)
 		}

@@ -67,7 +67,6 @@ func (r *reader) source(at string, s Source) {
 	r.columns(at+".key", s.Key)
 	within(r, at+".srid", s.SRID, 0, maxSRID)
 	if s.Capture != CaptureWatermark {
-		r.absent(at, "is only for `capture: watermark`", "updated_at", "lookback")
 		return
 	}
 	r.required(at+".updated_at", s.UpdatedAt)

@@ -6,6 +6,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -65,6 +66,15 @@ func Code(err error) string {
 		return e.Code
 	}
 	return ""
+}
+
+// WithDetail adds what else the database has said, such as which view is in the
+// way. It is left out elsewhere, since it can quote a whole row.
+func WithDetail(err error) error {
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok && e.Detail != "" {
+		return fmt.Errorf("%w: %s", err, strings.ReplaceAll(e.Detail, "\n", ", "))
+	}
+	return err
 }
 
 // OfRow reports whether one row's values can cause err, so that the same

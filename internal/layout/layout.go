@@ -84,7 +84,22 @@ func (l *Layout) FieldNames() []string {
 	return names
 }
 
-// Writes reports whether the layout has a target column of that name.
-func (l *Layout) Writes(column string) bool {
-	return slices.ContainsFunc(l.Columns(), func(f Field) bool { return f.Name == column })
+// Field finds a target column by name, be it the geometry.
+func (l *Layout) Field(name string) (Field, bool) {
+	for _, f := range l.Columns() {
+		if f.Name == name {
+			return f, true
+		}
+	}
+	return Field{}, false
+}
+
+// InputType returns the type of a source column that is read, or "".
+func (l *Layout) InputType(name string) string {
+	for _, c := range l.Inputs {
+		if c.Name == name {
+			return c.Type
+		}
+	}
+	return ""
 }

@@ -25,6 +25,8 @@ type Column struct {
 	Generated  bool `json:"-"`
 	Identity   bool `json:"identity,omitempty"`
 	HasDefault bool `json:"-"`
+	// Number is its attnum, which tells it from an earlier column of the same name.
+	Number int16 `json:"-"`
 }
 
 // IsInteger reports whether the column holds whole numbers.
@@ -154,7 +156,7 @@ func Columns(ctx context.Context, db DB, relation uint32) ([]Column, error) {
 			SELECT u.attnum, t.typbasetype, t.typtypmod
 			FROM under u JOIN pg_type t ON t.oid = u.type AND t.typtype = 'd')
 		SELECT a.attname, format_type(u.type, u.modifier), format_type(u.type, -1),
-			a.attnotnull, a.attgenerated <> '', a.attidentity <> '', a.atthasdef
+			a.attnotnull, a.attgenerated <> '', a.attidentity <> '', a.atthasdef, a.attnum
 		FROM under u JOIN pg_type t ON t.oid = u.type AND t.typtype <> 'd'
 		JOIN pg_attribute a ON (a.attrelid, a.attnum) = ($1, u.attnum)
 		ORDER BY a.attnum`, relation)

@@ -70,6 +70,8 @@ var settings = "; SET LOCAL " + strings.Join(append([]string{
 	// PostGIS's cost estimates set off compilation that takes longer than the batch.
 	"jit = off",
 	"lock_timeout = '30s'",
+	"array_nulls = on",
+	"xmloption = content",
 }, TextSettings...), "; SET LOCAL ")
 
 // Write runs fn in a transaction, and commits unless fn fails. The server ends

@@ -73,7 +73,7 @@ func (p *Pipeline) checkApart(ctx context.Context) error {
 // CheckProperties refuses a misspelt tile property, whose changes would purge nothing.
 func (p *Pipeline) CheckProperties() error {
 	for _, name := range p.Config.Tiles.Properties {
-		if !p.Layout.Writes(name) {
+		if _, written := p.Layout.Field(name); !written {
 			return fault.Permanentf("correct tiles.properties", "the pipeline writes no column %q to %s", name, p.Layout.Target)
 		}
 	}

@@ -74,8 +74,23 @@ func (r *Runtime) Prepare(ctx context.Context, name string, how Preparation) (*P
 		} else if err != nil {
 			return nil, err
 		}
-		return r.Load(ctx, name, state.UID)
+		defined, err := r.Load(ctx, name, state.UID)
+		if err == nil && p.Defined() {
+			defined.Notes = defined.lostColumns(p)
+		}
+		return defined, err
 	}
+}
+
+// lostColumns tells of the columns that the source has taken away since old, as no edit says so.
+func (p *Pipeline) lostColumns(old *Pipeline) (notes []string) {
+	for _, f := range old.Layout.Fields {
+		if _, kept := p.Layout.Field(f.Name); !kept && p.Hash == old.Hash {
+			notes = append(notes, fmt.Sprintf("the column %q has left the source, and is no longer copied; "+
+				"if it was renamed, list the new name under transform.columns", f.From))
+		}
+	}
+	return notes
 }
 
 // create returns a pipeline's state, and makes it and its schema if need be.
@@ -202,8 +217,11 @@ func (p *Pipeline) adopt(ctx context.Context, tx pgx.Tx, old *Pipeline, now sqlc
 		return err
 	}
 	if err := pg.ExecAll(ctx, tx, setup.Statements...); err != nil {
-		return fault.WithRemedy(fmt.Errorf("setting up the target %s: %w", p.Layout.Target, err),
-			"`georefresh check --sql` prints the statements; clear what stands in their way, or have a DBA run them")
+		remedy := "`georefresh check --sql` prints the statements; clear what stands in their way, or have a DBA run them"
+		if fault.OfRow(err) {
+			remedy = "its present rows do not fit the definition; mend them, or undo the edit"
+		}
+		return fault.WithRemedy(fmt.Errorf("setting up the target %s: %w", p.Layout.Target, fault.WithDetail(err)), remedy)
 	}
 	if err := apply.EndFirstLoad(ctx, q, now, run.WorkflowID, run.ID); err != nil {
 		return err

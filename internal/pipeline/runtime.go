@@ -90,6 +90,9 @@ type Pipeline struct {
 	Source  *table.Table
 	Capture source.Capture
 	Target  *target.Table
+
+	// Notes are what the run that has just prepared it should tell its caller.
+	Notes []string
 }
 
 // Defined reports whether the pipeline has ever been prepared.

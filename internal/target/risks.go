@@ -6,10 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgerrcode"
+
+	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/pg"
 )
 
-// Risks says what about an existing table would turn good rows into dead letters.
+// Risks says what about an existing table would turn good rows into dead letters, or leave it stale.
 func (t *Table) Risks(ctx context.Context, db pg.DB) ([]string, error) {
 	existing, err := pg.Inspect(ctx, db, t.Layout.Target)
 	if err != nil || existing == nil {
@@ -19,7 +22,7 @@ func (t *Table) Risks(ctx context.Context, db pg.DB) ([]string, error) {
 	flag := t.Settings.ActiveColumn
 	for _, index := range existing.Indexes {
 		onKey := !slices.ContainsFunc(t.Layout.Key, func(c pg.Column) bool { return !slices.Contains(index.Columns, c.Name) })
-		if t.Settings.Soft() && index.Unique && !onKey && !strings.Contains(index.Where, flag) && !t.fillsItself(existing, index) {
+		if t.Settings.Soft() && index.Unique && !onKey && (!index.Primary || !t.Layout.Owned) && !strings.Contains(index.Where, flag) && !t.fillsItself(existing, index) {
 			risks = append(risks, fmt.Sprintf("the unique index %s of %s also covers soft-deleted rows, so a row that reuses a deleted "+
 				"one's value becomes a dead letter; make the index partial, WHERE %s, or set `deletes: hard`",
 				index.Name, existing.Table, pg.Name(flag)))
@@ -36,7 +39,38 @@ func (t *Table) Risks(ctx context.Context, db pg.DB) ([]string, error) {
 		risks = append(risks, fmt.Sprintf("the source's geometry is %s and the target's is %s, so every row becomes a dead letter; "+
 			"alter the column, or convert it in transform.expressions", t.Layout.SourceGeometry.Type, t.Layout.Geometry.Type))
 	}
-	return risks, nil
+	stale, err := t.unkept(ctx, db, existing)
+	return append(risks, stale...), err
+}
+
+// unkept names what a map may show of the table, and the pipeline does not keep fresh.
+func (t *Table) unkept(ctx context.Context, db pg.DB, existing *pg.Relation) (risks []string, err error) {
+	if t.Layout.Owned {
+		return nil, nil
+	}
+	for _, c := range existing.Columns {
+		if _, written := t.Layout.Field(c.Name); c.IsSpatial() && !written && !c.Generated {
+			risks = append(risks, fmt.Sprintf("nothing writes the geometry column %q of %s; if the map shows it, set transform.rename to {%s: %[1]s}",
+				c.Name, existing.Table, t.Layout.SourceGeometry.Name))
+		}
+	}
+	var nullable []string
+	for _, part := range t.Layout.Key {
+		if c, found := existing.Column(part.Name); found && !c.NotNull {
+			nullable = append(nullable, pg.Name(c.Name)+" IS NULL")
+		}
+	}
+	if len(nullable) == 0 {
+		return risks, nil
+	}
+	keyless, err := pg.Values[bool](ctx, db, "SELECT true FROM "+t.Name()+" WHERE "+strings.Join(nullable, " OR ")+" LIMIT 1")
+	if len(keyless) > 0 {
+		risks = append(risks, fmt.Sprintf("%s has rows with a NULL in their key, which no source row can replace; delete them", existing.Table))
+	}
+	if fault.Code(err) == pgerrcode.InsufficientPrivilege { // that is reported where the rights are
+		err = nil
+	}
+	return risks, err
 }
 
 // fillsItself reports whether an index has a column of the user's own, such as a serial number.

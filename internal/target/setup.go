@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/georefresh/georefresh/internal/layout"
 	"github.com/georefresh/georefresh/internal/pg"
 )
 
@@ -81,74 +80,16 @@ func (t *Table) create(ctx context.Context, db pg.DB) (Setup, error) {
 	return Setup{Statements: append(statements, view...)}, err
 }
 
-// reshape follows an edit of the definition, and returns the columns that are left.
-// Only a table that georefresh created loses or converts columns.
-func (t *Table) reshape(existing *pg.Relation, earlier *Table) (statements []string, left []pg.Column) {
-	was, now := earlier.Settings, t.Settings
-	if _, flagged := existing.Column(was.ActiveColumn); flagged && was.Soft() && (!now.Soft() || was.ActiveColumn != now.ActiveColumn) {
-		// Once nothing reads the flag, these rows would come back to life.
-		statements = append(statements, fmt.Sprintf("DELETE FROM %s t WHERE NOT %s", t.Name(), earlier.active()))
-	}
-	for _, c := range existing.Columns {
-		_, managed := pg.Find(earlier.columns(), c.Name)
-		_, wanted := pg.Find(t.columns(), c.Name)
-		at := slices.IndexFunc(t.Layout.Columns(), func(f layout.Field) bool { return f.Name == c.Name })
-		switch {
-		case !t.Layout.Owned:
-		case managed && !wanted:
-			if renamed, ok := t.renamed(earlier, existing, c.Name); ok {
-				statements = append(statements, t.alter("RENAME COLUMN "+pg.Name(c.Name)+" TO "+pg.Name(renamed.Name)))
-				statements = append(statements, t.convert(pg.Column{Name: renamed.Name, Type: c.Type, Bare: c.Bare}, renamed, was.SRID)...)
-				left = append(left, renamed.Column)
-			} else {
-				statements = append(statements, t.alter("DROP COLUMN "+pg.Name(c.Name)))
-			}
-			continue
-		case at >= 0:
-			statements = append(statements, t.convert(c, t.Layout.Columns()[at], was.SRID)...)
-		}
-		left = append(left, c)
-	}
-	return statements, left
-}
-
-// renamed finds the new field that takes over the source column of an old one.
-func (t *Table) renamed(earlier *Table, existing *pg.Relation, name string) (layout.Field, bool) {
-	for _, old := range earlier.Layout.Columns() {
-		for _, f := range t.Layout.Columns() {
-			if _, taken := existing.Column(f.Name); old.Name == name && old.From != "" && f.From == old.From && !taken {
-				return f, true
-			}
-		}
-	}
-	return layout.Field{}, false
-}
-
-// convert gives a column the type of its field. The backfill that follows
-// writes the true values, so these only bridge the time until then.
-func (t *Table) convert(c pg.Column, f layout.Field, earlierSRID int) []string {
-	isGeometry := f.Name == t.Layout.Geometry.Name
-	if c.Type == f.Type && (!isGeometry || earlierSRID == t.Settings.SRID) {
-		return nil
-	}
-	using := "NULL"
-	was, _ := c.Shape()
-	now, _ := f.Shape()
-	switch {
-	case isGeometry && c.IsSpatial() && (f.Type == f.Bare || was.Kind == now.Kind && was.Dimensions == now.Dimensions):
-		using = fmt.Sprintf("ST_Transform(%s::geometry, %d)::%s", pg.Name(c.Name), t.Settings.SRID, f.Bare)
-	case isGeometry:
-	case f.IsText(), f.Bare == c.Bare, f.IsInteger() && c.IsInteger(), slices.Contains(t.Layout.Key.Names(), f.Name):
-		using = pg.Name(c.Name) + "::" + f.Type
-	}
-	return []string{t.alter(fmt.Sprintf("ALTER COLUMN %s TYPE %s USING %s", pg.Name(c.Name), f.Type, using))}
-}
-
 // key makes the key unique, so that a row can be found by it.
 func (t *Table) key(existing *pg.Relation, earlier *Table) []string {
 	if earlier == nil || !t.Layout.Owned {
-		if existing.IsUnique(t.Layout.Key.Names()) {
+		// A unique index would have to cover the partition's columns too. Apply keeps the key unique anyway.
+		partitioned := existing.Kind == "p"
+		switch {
+		case existing.IsUnique(t.Layout.Key.Names()), partitioned && existing.IsIndexed("btree", t.Layout.Key[0].Name):
 			return nil
+		case partitioned:
+			return []string{"CREATE INDEX ON " + t.Name() + " " + t.keyColumns()}
 		}
 		return []string{"CREATE UNIQUE INDEX ON " + t.Name() + " " + t.keyColumns()}
 	}

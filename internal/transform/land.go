@@ -29,11 +29,20 @@ func (l *landed) refuse(row int32, reason string) {
 
 // land streams the selected rows into the temporary table georefresh_source.
 func (j Job) land(ctx context.Context, tx pgx.Tx, order func(func() error) error) (landed, error) {
-	inputs := j.Target.Layout.Inputs
+	inputs, geometry := j.Target.Layout.Inputs, j.Target.Layout.SourceGeometry
+	// Values land as text, and are parsed where a failure costs one row: another
+	// server may have values that this one lacks, such as a new label of an enum.
+	columns := pg.List(inputs, func(_ int, c layout.Input) string {
+		if c.Name == geometry.Name {
+			return pg.Name(c.Name) + " geometry"
+		}
+		return pg.Name(c.Name) + " text"
+	})
 	_, err := tx.Exec(ctx, fmt.Sprintf(`
 		CREATE TEMPORARY TABLE georefresh_source (
 			georefresh_n integer PRIMARY KEY, georefresh_key text, georefresh_found boolean, georefresh_vertices integer, %s
-		) ON COMMIT DROP`, pg.List(inputs, func(_ int, c layout.Input) string { return pg.Name(c.Name) + " " + c.Landed })))
+		) ON COMMIT DROP;
+		ALTER TABLE georefresh_source ALTER %s SET STORAGE EXTERNAL`, columns, pg.Name(geometry.Name)))
 	if err != nil {
 		return landed{}, err
 	}
@@ -54,7 +63,7 @@ func (j Job) land(ctx context.Context, tx pgx.Tx, order func(func() error) error
 	to.CloseWithError(err)
 	if copyErr := <-copied; copyErr != nil && (err == nil || errors.Is(err, errCopyEnded)) {
 		err = fault.WithRemedy(fmt.Errorf("copying the rows of %s: %w", j.Target.Layout.Source, copyErr),
-			"make the column's type the same in both databases, or leave the column out with transform.exclude")
+			"see that the target's database has an encoding that holds the source's text, such as UTF8")
 	}
 	return w.sorted(), err
 }

@@ -105,3 +105,47 @@ func TestAWorkerWithTheOldFileDoesNotUndoAnEdit(t *testing.T) {
 	f.Refresh("p")
 	f.requireActive("2", "4", "6")
 }
+
+func TestAnEditThatStoredRowsDoNotFitChangesNothing(t *testing.T) {
+	f := setup(t, fill(1, 2), byTrigger)
+	f.Refresh("p")
+	for edit, says := range map[string]string{
+		"transform: {types: {name: integer}}":    `invalid input syntax for type integer: "n1"`,
+		"transform: {types: {name: varchar(1)}}": "value too long",
+	} {
+		f.configure(byTrigger, edit)
+		require.Contains(t, f.RefreshFails("p"), says)
+		f.requireConverged()
+	}
+	f.Exec("CREATE VIEW mine AS TABLE live.t_active")
+	f.configure(byTrigger, "transform: {exclude: [name]}")
+	require.Contains(t, f.RefreshFails("p"), "view mine depends on view live.t_active")
+
+	f.configure(byTrigger)
+	f.refresh(counts{})
+}
+
+func TestRenamingOurOwnColumnsKeepsTheirValues(t *testing.T) {
+	f := setup(t, fill(1, 2), byTrigger)
+	f.Refresh("p")
+	f.Exec("DELETE FROM t WHERE id = 2")
+	f.Refresh("p")
+	before := f.Texts("SELECT (id, is_active, batch_id) FROM live.t ORDER BY id")
+	f.configure(byTrigger, "target: {table: live.t, active_column: shown, batch_column: written_by}")
+	f.Refresh("p")
+	require.Equal(t, before, f.Texts("SELECT (id, shown, written_by) FROM live.t ORDER BY id"))
+	f.requireConverged()
+}
+
+func TestASwappedSourceColumnIsReadAgain(t *testing.T) {
+	inBothModes(t, func(t *testing.T, source string) {
+		f := setup(t, fill(1, 2), source)
+		f.Refresh("p")
+		f.Exec("ALTER TABLE t RENAME name TO old; ALTER TABLE t ADD name text DEFAULT 'new'")
+		require.Contains(t, f.Refresh("p").Warnings[0], `the column "name" of public.t was replaced`)
+		f.requireConverged()
+
+		f.Exec("ALTER TABLE t RENAME name TO title")
+		require.Contains(t, f.backfill().Warnings[0], `the column "name" has left the source`)
+	})
+}

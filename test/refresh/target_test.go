@@ -1,9 +1,12 @@
 package refresh
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/georefresh/georefresh/internal/testenv"
 )
 
 const ownTarget = `CREATE SCHEMA live;
@@ -157,4 +160,25 @@ func TestAPublicationOfAllTablesIsNoObstacle(t *testing.T) {
 		f.Refresh("p")
 		return f.Int("SELECT count(*) FROM georefresh.version") == 0
 	})
+}
+
+func TestATargetThatIsPartitionedByAnotherColumn(t *testing.T) {
+	f := setup(t, `CREATE SCHEMA live; CREATE TABLE live.t (id bigint, name text, geom geometry, the_geom geometry) PARTITION BY LIST (name);
+		CREATE TABLE live.a PARTITION OF live.t FOR VALUES IN ('n1', NULL); CREATE TABLE live.b PARTITION OF live.t FOR VALUES IN ('n2');
+		INSERT INTO live.t DEFAULT VALUES;`+fill(1, 3), byTrigger, "reindex: always")
+	f.refresh(counts{Batches: 1, Inserted: 2, Failed: 1})
+	require.Contains(t, f.letters()["3"], "no partition")
+	f.Exec("UPDATE t SET name = 'n2'")
+	f.refresh(counts{Batches: 1, Inserted: 1, Updated: 2})
+	f.RequireSame("SELECT id FROM t", "SELECT id FROM live.b")
+	require.Contains(t, f.Log(), "nothing writes the geometry column")
+	require.Contains(t, f.Log(), "rows with a NULL in their key")
+}
+
+func TestAValueThatOnlyTheSourceKnowsCostsOneRow(t *testing.T) {
+	other := testenv.NewDB(t)
+	other.Exec(createT + "; CREATE TYPE kind AS ENUM ('a', 'b'); ALTER TABLE t ADD k kind DEFAULT 'a';" + fill(1, 3) + "UPDATE t SET k = 'b' WHERE id = 2")
+	f := setup(t, "CREATE TYPE kind AS ENUM ('a')", fmt.Sprintf("table: t, database: %q", other.URL))
+	f.refresh(counts{Batches: 1, Inserted: 2, Failed: 1})
+	require.Contains(t, f.letters()["2"], `invalid input value for enum kind: "b"`)
 }

@@ -13,12 +13,14 @@ import (
 )
 
 // State is what the catalog says of the table. A checkpoint keeps it, since
-// some changes show nowhere else: TRUNCATE, a rewrite, a partition that comes
-// or goes, and a restore.
+// some changes show nowhere else: TRUNCATE, a rewrite, a swapped column, a
+// partition that comes or goes, and a restore.
 type State struct {
 	Database uint32 `json:"database"`
 	Table    uint32 `json:"table"`
 	NextXID  uint64 `json:"next_xid"`
+	// Columns has each column's number, by name.
+	Columns map[string]int16 `json:"columns"`
 	// Parts has the tables that hold the rows, by OID: the table itself, or its partitions.
 	Parts map[uint32]Part `json:"parts"`
 }
@@ -33,7 +35,7 @@ type Part struct {
 
 // State reads the table's state, and checks that its columns still fit the layout.
 func (t *Table) State(ctx context.Context, db pg.DB) (State, error) {
-	s := State{Parts: map[uint32]Part{}}
+	s := State{Columns: map[string]int16{}, Parts: map[uint32]Part{}}
 	err := db.QueryRow(ctx, `
 		SELECT d.oid, c.oid, pg_snapshot_xmax(pg_current_snapshot())::text::bigint
 		FROM pg_database d, pg_class c WHERE d.datname = current_database() AND c.oid = to_regclass($1)`,
@@ -49,6 +51,9 @@ func (t *Table) State(ctx context.Context, db pg.DB) (State, error) {
 	}
 	if err := t.Layout.Drift(t.Pipeline.Name, columns); err != nil {
 		return s, err
+	}
+	for _, c := range columns {
+		s.Columns[c.Name] = c.Number
 	}
 
 	type part struct {
@@ -84,6 +89,11 @@ func (t *Table) Since(earlier, now State) (added []Part, err error) {
 			"%s is not the table that was read before: it was recreated, or restored from a backup", name)}
 	case now.NextXID < earlier.NextXID:
 		return nil, t.Restored()
+	}
+	for column, number := range earlier.Columns {
+		if current, there := now.Columns[column]; there && current != number {
+			return nil, &source.GapError{Routine: true, Cause: fmt.Sprintf("the column %q of %s was replaced by another of that name", column, name)}
+		}
 	}
 	for oid, part := range earlier.Parts {
 		if current, there := now.Parts[oid]; !there {
