@@ -15,6 +15,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/georefresh/georefresh/internal/apply"
+	"github.com/georefresh/georefresh/internal/backlog"
 	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/invalidate"
 	"github.com/georefresh/georefresh/internal/pipeline"
@@ -52,8 +53,8 @@ const heartbeatEvery = 2 * time.Second
 // guard runs a step's work, and sorts its error for Temporal.
 //
 // The heartbeat says only that the worker lives, so that a killed one's step
-// moves on quickly. A statement that hangs is ended by the database's lock
-// timeout or by the step's own, which the heartbeat does not extend.
+// moves on quickly. A statement that hangs is ended by its transaction's lock
+// timeout, or at last by the step's own, which the heartbeat does not extend.
 func guard[R any](ctx context.Context, a *Activities, name string, work func() (R, error)) (R, error) {
 	done := make(chan struct{})
 	defer close(done)
@@ -96,6 +97,17 @@ func step[R any](ctx context.Context, a *Activities, ref Ref, work func(*pipelin
 			return result, err
 		}
 		return work(p)
+	})
+}
+
+// stepOn is step for work on a change, which is dropped if the work fails for good.
+func stepOn[R any](ctx context.Context, a *Activities, ref Ref, change int64, work func(*pipeline.Pipeline) (R, error)) (R, error) {
+	return step(ctx, a, ref, func(p *pipeline.Pipeline) (R, error) {
+		result, err := work(p)
+		if fault.IsPermanent(err) {
+			_ = backlog.Abandon(ctx, p, change) // or else retention does
+		}
+		return result, err
 	})
 }
 

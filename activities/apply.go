@@ -14,6 +14,7 @@ import (
 // ApplyInput is the input of Apply.
 type ApplyInput struct {
 	Ref
+	Change   int64  `json:"change"`
 	BatchKey string `json:"batch_key"`
 	// Until is the time that the run catches up to, if it is a refresh.
 	Until time.Time `json:"until,omitzero"`
@@ -39,7 +40,7 @@ type ApplyResult struct {
 
 // Apply commits a stage as one batch. If it is repeated, it returns the first result.
 func (a *Activities) Apply(ctx context.Context, in ApplyInput) (ApplyResult, error) {
-	return step(ctx, a, in.Ref, func(p *pipeline.Pipeline) (ApplyResult, error) {
+	return stepOn(ctx, a, in.Ref, in.Change, func(p *pipeline.Pipeline) (ApplyResult, error) {
 		b, err := apply.Job{
 			DB: p.DB, Config: p.Config, Target: p.Target, Pipeline: p.State, Definition: p.Hash,
 			Key: in.BatchKey, RunID: in.Run, Rereads: p.Capture.Rereads(),

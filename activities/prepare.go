@@ -15,7 +15,7 @@ type PrepareInput struct {
 	Ref
 	// Mend also sets up again a capture or a target that is broken.
 	Mend bool `json:"mend,omitempty"`
-	// Definition is the hash of a definition to adopt even if it was replaced before.
+	// Definition is the hash of the definition that the caller's file has.
 	Definition string `json:"definition,omitempty"`
 }
 
@@ -48,7 +48,7 @@ func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (PrepareResul
 				return result, err
 			}
 			if in.Definition != "" && in.Definition != p.Hash {
-				result.Warnings = append(result.Warnings, "the worker's configuration defines this pipeline otherwise than yours, and the worker's was used")
+				result.Warnings = append(result.Warnings, "your configuration defines this pipeline otherwise than the definition in force, which was used; see `georefresh check`")
 			}
 		}
 		q := sqlc.New(p.DB)

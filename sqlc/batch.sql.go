@@ -105,6 +105,15 @@ func (q *Queries) DirtyTilesOfRun(ctx context.Context, pipelineID int32, run str
 	return column_1, err
 }
 
+const forgetIndexes = `-- name: ForgetIndexes :exec
+DELETE FROM georefresh.index_size WHERE pipeline_id = $1 AND name <> ALL ($2::text[])
+`
+
+func (q *Queries) ForgetIndexes(ctx context.Context, pipelineID int32, kept []string) error {
+	_, err := q.db.Exec(ctx, forgetIndexes, pipelineID, kept)
+	return err
+}
+
 const hasLetters = `-- name: HasLetters :one
 SELECT EXISTS (SELECT FROM georefresh.dead_letter WHERE pipeline_id = $1)
 `
@@ -191,7 +200,9 @@ func (q *Queries) LatestBatches(ctx context.Context, pipelineID int32, most int3
 }
 
 const letterKeys = `-- name: LetterKeys :many
-SELECT key FROM georefresh.dead_letter WHERE pipeline_id = $1 AND NOT rejected AND key > $2 ORDER BY key LIMIT $3
+SELECT key FROM georefresh.dead_letter WHERE pipeline_id = $1 AND NOT rejected
+  AND left(key, 400) >= left($2::text, 400) AND (left(key, 400), key) > (left($2::text, 400), $2::text)
+ORDER BY left(key, 400), key LIMIT $3
 `
 
 func (q *Queries) LetterKeys(ctx context.Context, pipelineID int32, after string, most int32) ([]string, error) {

@@ -56,6 +56,20 @@ func (q *Queries) CountDeletes(ctx context.Context) (int64, error) {
 	return count, err
 }
 
+const deletesRejected = `-- name: DeletesRejected :one
+SELECT EXISTS (
+    SELECT FROM georefresh_delta d WHERE d.op = 'delete' AND (
+        SELECT l.rejected FROM georefresh.dead_letter l
+        WHERE l.pipeline_id = $1 AND left(l.key, 400) = left(d.key, 400) AND l.key = d.key LIMIT 1))
+`
+
+func (q *Queries) DeletesRejected(ctx context.Context, pipelineID int32) (bool, error) {
+	row := q.db.QueryRow(ctx, deletesRejected, pipelineID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 const dequeue = `-- name: Dequeue :exec
 DELETE FROM georefresh.queue WHERE ctid = ANY (ARRAY(
     SELECT (SELECT q.ctid FROM georefresh.queue q

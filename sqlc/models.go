@@ -74,6 +74,7 @@ type Definition struct {
 	Hash       string
 	Settings   []byte
 	Layout     []byte
+	WrittenAt  time.Time
 	AdoptedAt  time.Time
 	ReplacedAt *time.Time
 }

@@ -12,10 +12,12 @@ import (
 
 const addDefinition = `-- name: AddDefinition :exec
 WITH replaced AS (
-    UPDATE georefresh.definition SET replaced_at = $6::timestamptz
+    UPDATE georefresh.definition SET replaced_at = $7::timestamptz
     WHERE pipeline_id = $1 AND replaced_at IS NULL)
-INSERT INTO georefresh.definition (pipeline_id, number, hash, settings, layout)
-VALUES ($1, $2, $3, $4, $5)
+INSERT INTO georefresh.definition (pipeline_id, number, hash, settings, layout, written_at)
+VALUES ($1, $2, $3, $4, $5, coalesce(
+    (SELECT d.written_at FROM georefresh.definition d WHERE d.pipeline_id = $1 AND d.replaced_at IS NULL AND d.hash = $3),
+    $6::timestamptz))
 `
 
 type AddDefinitionParams struct {
@@ -24,6 +26,7 @@ type AddDefinitionParams struct {
 	Hash       string
 	Settings   []byte
 	Layout     []byte
+	WrittenAt  time.Time
 	ReplacedAt time.Time
 }
 
@@ -34,9 +37,28 @@ func (q *Queries) AddDefinition(ctx context.Context, arg AddDefinitionParams) er
 		arg.Hash,
 		arg.Settings,
 		arg.Layout,
+		arg.WrittenAt,
 		arg.ReplacedAt,
 	)
 	return err
+}
+
+const ageOfFile = `-- name: AgeOfFile :one
+SELECT coalesce(bool_or(hash = $1 AND replaced_at > $2::timestamptz), false)::boolean AS replaced_since,
+       coalesce(bool_or(replaced_at IS NULL AND written_at > $2::timestamptz), false)::boolean AS older
+FROM georefresh.definition WHERE pipeline_id = $3
+`
+
+type AgeOfFileRow struct {
+	ReplacedSince bool
+	Older         bool
+}
+
+func (q *Queries) AgeOfFile(ctx context.Context, hash string, writtenAt time.Time, pipelineID int32) (AgeOfFileRow, error) {
+	row := q.db.QueryRow(ctx, ageOfFile, hash, writtenAt, pipelineID)
+	var i AgeOfFileRow
+	err := row.Scan(&i.ReplacedSince, &i.Older)
+	return i, err
 }
 
 const clearFailure = `-- name: ClearFailure :exec
@@ -69,7 +91,7 @@ func (q *Queries) CreatePipeline(ctx context.Context, name string) error {
 }
 
 const definitionByNumber = `-- name: DefinitionByNumber :one
-SELECT pipeline_id, number, hash, settings, layout, adopted_at, replaced_at FROM georefresh.definition WHERE pipeline_id = $1 AND number = $2
+SELECT pipeline_id, number, hash, settings, layout, written_at, adopted_at, replaced_at FROM georefresh.definition WHERE pipeline_id = $1 AND number = $2
 `
 
 func (q *Queries) DefinitionByNumber(ctx context.Context, pipelineID int32, number int32) (Definition, error) {
@@ -81,6 +103,7 @@ func (q *Queries) DefinitionByNumber(ctx context.Context, pipelineID int32, numb
 		&i.Hash,
 		&i.Settings,
 		&i.Layout,
+		&i.WrittenAt,
 		&i.AdoptedAt,
 		&i.ReplacedAt,
 	)
@@ -103,11 +126,47 @@ func (q *Queries) DeletePipeline(ctx context.Context, id int32) error {
 }
 
 const finishBaseline = `-- name: FinishBaseline :exec
-UPDATE georefresh.pipeline SET baseline = 'done', baseline_reason = '', open_backlog = NULL WHERE id = $1
+UPDATE georefresh.pipeline
+SET baseline = 'done', baseline_reason = '', open_backlog = NULL, caught_up_at = greatest(caught_up_at, $2::timestamptz)
+WHERE id = $1
 `
 
-func (q *Queries) FinishBaseline(ctx context.Context, id int32) error {
-	_, err := q.db.Exec(ctx, finishBaseline, id)
+// A baseline has read all that was committed before it was planned.
+func (q *Queries) FinishBaseline(ctx context.Context, iD int32, plannedAt time.Time) error {
+	_, err := q.db.Exec(ctx, finishBaseline, iD, plannedAt)
+	return err
+}
+
+const footprints = `-- name: Footprints :many
+SELECT name FROM georefresh.footprint WHERE pipeline_id = $1 AND name <> $2 AND noted_at <= now() - $3::interval
+`
+
+func (q *Queries) Footprints(ctx context.Context, pipelineID int32, kept string, age time.Duration) ([]string, error) {
+	rows, err := q.db.Query(ctx, footprints, pipelineID, kept, age)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		items = append(items, name)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const forgetFootprint = `-- name: ForgetFootprint :exec
+DELETE FROM georefresh.footprint WHERE pipeline_id = $1 AND name = $2
+`
+
+func (q *Queries) ForgetFootprint(ctx context.Context, pipelineID int32, name string) error {
+	_, err := q.db.Exec(ctx, forgetFootprint, pipelineID, name)
 	return err
 }
 
@@ -222,6 +281,15 @@ func (q *Queries) NextBatch(ctx context.Context, arg NextBatchParams) (NextBatch
 	var i NextBatchRow
 	err := row.Scan(&i.LastBatch, &i.Checksum)
 	return i, err
+}
+
+const noteFootprint = `-- name: NoteFootprint :exec
+INSERT INTO georefresh.footprint (pipeline_id, name) VALUES ($1, $2) ON CONFLICT (pipeline_id, name) DO UPDATE SET noted_at = now()
+`
+
+func (q *Queries) NoteFootprint(ctx context.Context, pipelineID int32, name string) error {
+	_, err := q.db.Exec(ctx, noteFootprint, pipelineID, name)
+	return err
 }
 
 const openBaseline = `-- name: OpenBaseline :exec
@@ -374,18 +442,6 @@ func (q *Queries) Recount(ctx context.Context, arg RecountParams) error {
 		arg.Recounts,
 	)
 	return err
-}
-
-const replacedSince = `-- name: ReplacedSince :one
-SELECT EXISTS (
-    SELECT FROM georefresh.definition WHERE pipeline_id = $1 AND hash = $2 AND replaced_at > $3::timestamptz)
-`
-
-func (q *Queries) ReplacedSince(ctx context.Context, pipelineID int32, hash string, since time.Time) (bool, error) {
-	row := q.db.QueryRow(ctx, replacedSince, pipelineID, hash, since)
-	var exists bool
-	err := row.Scan(&exists)
-	return exists, err
 }
 
 const restart = `-- name: Restart :exec

@@ -50,7 +50,7 @@ SELECT s.number FROM georefresh.stage s
 WHERE s.pipeline_id = $1 AND s.number > $2 AND s.state = 'applied' AND s.backlog_id <> $3
 `
 
-// The changes of one backfill that run side by side share no key, so they need no comparing.
+// The changes of one backfill that run side by side write no key in common, so they need no comparing.
 func (q *Queries) NewerStages(ctx context.Context, pipelineID int32, number int64, backlogID int64) ([]int64, error) {
 	rows, err := q.db.Query(ctx, newerStages, pipelineID, number, backlogID)
 	if err != nil {

@@ -13,6 +13,9 @@ import (
 // RefreshInput is the input of [IncrementalRefresh].
 type RefreshInput struct {
 	Pipeline string `json:"pipeline"`
+	// Definition is the hash of the definition that the caller's configuration has.
+	// While the pipeline has that one, no worker's file replaces it in this run.
+	Definition string `json:"definition,omitempty"`
 	// Continued is for the workflow's own use.
 	Continued *state `json:"continued,omitempty"`
 }
@@ -20,7 +23,7 @@ type RefreshInput struct {
 // IncrementalRefresh brings a pipeline's target up to where its source was when
 // the run began, purges the tiles that changed, and checks what it wrote.
 func IncrementalRefresh(ctx workflow.Context, in RefreshInput) (Result, error) {
-	r, err := begin(ctx, in.Continued, activities.PrepareInput{Ref: activities.Ref{Pipeline: in.Pipeline}})
+	r, err := begin(ctx, in.Continued, activities.PrepareInput{Ref: activities.Ref{Pipeline: in.Pipeline}, Definition: in.Definition})
 	if err != nil {
 		return Result{}, err
 	}
@@ -60,6 +63,7 @@ func (r *run) catchUp(ctx workflow.Context) error {
 		case next.Change != 0:
 			r.Progress.Total = max(r.Progress.Total, r.Progress.Done+max(next.Pending, int64(next.Keys)))
 			r.report(ctx, "applying changes")
+			r.LooseEnds = true // an Apply may commit though its run is cancelled
 			applied, err := applyChange(ctx, r.Ref, next.Change, r.Until)
 			if err != nil {
 				return err
@@ -81,7 +85,7 @@ func applyChange(ctx workflow.Context, ref activities.Ref, change int64, until t
 	if err != nil || stage.BatchKey == "" {
 		return activities.ApplyResult{}, err
 	}
-	return call[activities.ApplyResult](ctx, ordinary, steps.Apply, activities.ApplyInput{Ref: ref, BatchKey: stage.BatchKey, Until: until})
+	return call[activities.ApplyResult](ctx, ordinary, steps.Apply, activities.ApplyInput{Ref: ref, Change: change, BatchKey: stage.BatchKey, Until: until})
 }
 
 // baseline reads the whole source, in a child whose fixed ID keeps two runs from both doing so.

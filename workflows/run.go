@@ -159,7 +159,7 @@ func (r *run) report(ctx workflow.Context, step string) {
 	r.Progress.Step = step
 	details := fmt.Sprintf("Pipeline `%s`: %s.", r.Progress.Pipeline, step)
 	if r.Progress.Total > 0 {
-		details += fmt.Sprintf(" %d of about %d keys, in %d batches.", r.Progress.Done, r.Progress.Total, r.Result.Batches)
+		details += fmt.Sprintf(" Keys: %d of about %d. Batches: %d.", r.Progress.Done, r.Progress.Total, r.Result.Batches)
 	}
 	workflow.SetCurrentDetails(ctx, details)
 }

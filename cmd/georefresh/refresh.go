@@ -20,11 +20,12 @@ func refreshCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if _, err := c.Pipeline(args[0]); err != nil {
+			p, err := c.Pipeline(args[0])
+			if err != nil {
 				return err
 			}
 			result, err := a.await(cmd.Context(), c, id, func(s *starter.Starter, o starter.Options) (workflows.Result, error) {
-				return s.Refresh(cmd.Context(), workflows.RefreshInput{Pipeline: args[0]}, o)
+				return s.Refresh(cmd.Context(), workflows.RefreshInput{Pipeline: p.Name, Definition: p.Definition().Hash()}, o)
 			})
 			if err != nil {
 				return err

@@ -29,7 +29,8 @@ func holdMassDeletes(ctx context.Context, b *batch) error {
 	if b.firstLoad || b.backlog.Kind == sqlc.KindQueue {
 		return nil
 	}
-	if b.rereading() { // reading a rejected delete again must not carry it out
+	// Reading a rejected delete again must not carry it out. Only a backfill asks anew.
+	if b.rereading() || b.backlog.Kind == sqlc.KindBaseline {
 		if err := b.q.KeepRejected(ctx, b.Pipeline.ID); err != nil {
 			return err
 		}
@@ -42,7 +43,12 @@ func holdMassDeletes(ctx context.Context, b *batch) error {
 		return err
 	}
 	held := &HeldError{Deletes: max(b.backlog.ExpectedDeletes, b.backlog.Deleted+deletes), Rows: b.backlog.LayerRows}
-	exceeds := b.Config.Hold.Exceeds
+	needsWord := b.Config.Hold.Exceeds(held.Deletes, held.Rows)
+	if !needsWord && deletes > 0 && b.backlog.Kind == sqlc.KindBackfill {
+		if needsWord, err = b.q.DeletesRejected(ctx, b.Pipeline.ID); err != nil {
+			return err
+		}
+	}
 
 	hold, err := b.q.HoldOf(ctx, b.Pipeline.ID, b.backlog.Kind == sqlc.KindBackfill)
 	if err != nil && !errors.Is(err, pgx.ErrNoRows) {
@@ -50,7 +56,7 @@ func holdMassDeletes(ctx context.Context, b *batch) error {
 	}
 	switch {
 	case hold.Decision == nil || !bytes.Equal(hold.Filter, b.backlog.Filter):
-		if exceeds(held.Deletes, held.Rows) {
+		if needsWord {
 			return held
 		}
 		if hold.PipelineID != 0 && hold.Decision == nil { // the rows are back
@@ -58,10 +64,10 @@ func holdMassDeletes(ctx context.Context, b *batch) error {
 		}
 	case *hold.Decision == sqlc.Approve:
 		// An approval covers the deletes that were shown. Any more are a change of their own.
-		if exceeds(held.Deletes-hold.Deletes, held.Rows-hold.Deletes) {
+		if b.Config.Hold.Exceeds(held.Deletes-hold.Deletes, held.Rows-hold.Deletes) {
 			return held
 		}
-	case exceeds(held.Deletes, held.Rows):
+	case needsWord:
 		return b.q.RejectDeletes(ctx, fmt.Sprintf("the delete was rejected, as one of %d in a layer of %d rows", held.Deletes, held.Rows))
 	}
 	return nil

@@ -27,17 +27,20 @@ func merge(ctx context.Context, b *batch) error {
 	if err := pg.ExecAll(ctx, b.tx, target.ByIndex+"; SET CONSTRAINTS ALL IMMEDIATE"); err != nil {
 		return err
 	}
+	queued := b.backlog.Kind == sqlc.KindQueue
 	for _, w := range []struct {
 		rows []int32
 		sql  string
 		args []any
+		// last is set where a blocked row gets no later try. The queue carries out no deletes.
+		last bool
 	}{
-		{rows.Removes, b.Target.Remove(), nil},
-		{rows.Retires, b.Target.Update(), []any{b.Key}},
-		{rows.Updates, b.Target.Update(), []any{b.Key}},
-		{rows.Inserts, b.Target.Insert(), []any{b.Key}},
+		{rows.Removes, b.Target.Remove(), nil, true},
+		{rows.Retires, b.Target.Update(), []any{b.Key}, true},
+		{rows.Updates, b.Target.Update(), []any{b.Key}, queued},
+		{rows.Inserts, b.Target.Insert(), []any{b.Key}, queued},
 	} {
-		if err := b.write(ctx, w.rows, w.sql, w.args); err != nil {
+		if err := b.write(ctx, w.rows, w.sql, w.args, w.last); err != nil {
 			return fmt.Errorf("writing the target %s: %w", b.Target.Layout.Target, err)
 		}
 	}
@@ -45,7 +48,7 @@ func merge(ctx context.Context, b *batch) error {
 }
 
 // write runs one statement, and marks the rows that the table refuses.
-func (b *batch) write(ctx context.Context, rows []int32, sql string, args []any) error {
+func (b *batch) write(ctx context.Context, rows []int32, sql string, args []any, last bool) error {
 	for pass := 1; len(rows) > 0; pass++ {
 		refusals, err := pg.Isolate(ctx, b.tx, rows, sql, args...)
 		if err != nil {
@@ -63,9 +66,9 @@ func (b *batch) write(ctx context.Context, rows []int32, sql string, args []any)
 			return err
 		}
 		// A row that is blocked by another may be fine once that one has changed: in
-		// this statement, or later in the backlog. Only the queue's try is the last.
+		// this statement, or later in the backlog.
 		if len(blocked) == len(rows) || pass == maxPasses {
-			if b.backlog.Kind == sqlc.KindQueue {
+			if last {
 				return b.refuse(ctx, "dead", blocked)
 			}
 			return b.refuse(ctx, "later", blocked)

@@ -87,13 +87,13 @@ func explainGap(p *pipeline.Pipeline, err error) error {
 		"run `georefresh backfill %s`, which sets the capture up again and reads the whole source", p.Config.Name), "%w", err)
 }
 
-// isHeld reports whether the refreshes are held, or have been and are decided on.
-func isHeld(ctx context.Context, p *pipeline.Pipeline) (bool, error) {
-	_, err := sqlc.New(p.DB).HoldOf(ctx, p.State.ID, false)
+// refreshHold returns the hold on the refreshes, or nil.
+func refreshHold(ctx context.Context, p *pipeline.Pipeline) (*sqlc.Hold, error) {
+	hold, err := sqlc.New(p.DB).HoldOf(ctx, p.State.ID, false)
 	if errors.Is(err, pgx.ErrNoRows) {
-		return false, nil
+		return nil, nil
 	}
-	return err == nil, err
+	return &hold, err
 }
 
 func fromCapture(ctx context.Context, p *pipeline.Pipeline) (next Next, err error) {
@@ -109,13 +109,13 @@ func fromCapture(ctx context.Context, p *pipeline.Pipeline) (next Next, err erro
 		return next, passOver(ctx, p, backlog, page)
 	}
 
-	held, err := isHeld(ctx, p)
+	hold, err := refreshHold(ctx, p)
 	if err != nil {
 		return next, err
 	}
 	// The gate in Apply sees all of a backlog that has only one batch.
 	var deletes int64
-	foretold := held || backlog.ID == 0 && page.More
+	foretold := hold != nil && hold.Decision == nil || backlog.ID == 0 && page.More
 	if foretold {
 		if next.Pending, deletes, err = foretell(ctx, p, backlog); err != nil {
 			return next, err

@@ -56,7 +56,7 @@ func Finish(ctx context.Context, p *pipeline.Pipeline, plan int64, run pipeline.
 	if err := buildSpatialIndex(ctx, p); err != nil {
 		return err
 	}
-	if _, err := p.DB.Exec(ctx, "ANALYZE "+p.Target.Name()); err != nil {
+	if err := pg.Write(ctx, p.DB, func(tx pgx.Tx) error { return pg.ExecAll(ctx, tx, "ANALYZE "+p.Target.Name()) }); err != nil {
 		return err
 	}
 	if p.State.Baseline != sqlc.BaselineLoading && string(backlog.Filter) == string(wholeLayer) {
@@ -75,7 +75,7 @@ func Finish(ctx context.Context, p *pipeline.Pipeline, plan int64, run pipeline.
 			if err := apply.EndFirstLoad(ctx, q, now, run.WorkflowID, run.ID); err != nil {
 				return err
 			}
-			if err := q.FinishBaseline(ctx, now.ID); err != nil {
+			if err := q.FinishBaseline(ctx, now.ID, backlog.OpenedAt); err != nil {
 				return err
 			}
 		}

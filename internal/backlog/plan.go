@@ -78,8 +78,8 @@ func Backfill(ctx context.Context, p *pipeline.Pipeline, filter source.Filter) (
 // skipAhead passes over what was written while the baseline was held, such as
 // the reload after a TRUNCATE. The baseline reads those rows anyway.
 func (p *planner) skipAhead(ctx context.Context) error {
-	held, err := isHeld(ctx, p.Pipeline)
-	if held {
+	hold, err := refreshHold(ctx, p.Pipeline)
+	if err == nil && hold != nil {
 		p.checkpoint, err = p.Capture.Start(ctx)
 	}
 	return explainGap(p.Pipeline, err)
@@ -155,7 +155,11 @@ func (p *planner) missing(ctx context.Context, keys []string) (missing []string,
 	if len(keys) == 0 {
 		return nil, 0, nil
 	}
-	if missing, err = p.Source.Missing(ctx, keys, p.filter); err != nil || p.filter.IsZero() {
+	missing, err = p.Source.Missing(ctx, keys, p.filter)
+	if err == nil && p.State.Baseline != sqlc.BaselineDone { // a baseline leaves rejected deletes as they are
+		missing, err = sqlc.New(p.DB).WithoutRejected(ctx, missing, p.State.ID)
+	}
+	if err != nil || p.filter.IsZero() {
 		return missing, int64(len(missing)), err
 	}
 	deleted, err := p.Source.Missing(ctx, missing, source.Filter{})
@@ -170,7 +174,7 @@ func (p *planner) sweepLetters(ctx context.Context) error {
 			return err
 		}
 		after = keys[len(keys)-1]
-		// The others are sweepTarget's, and no two changes of a plan may share a key.
+		// The others are sweepTarget's, and changes that run side by side must not both write a key.
 		err = pg.Read(ctx, p.DB, func(tx pgx.Tx) (err error) {
 			keys, err = p.Target.Inactive(ctx, tx, keys)
 			return err

@@ -17,6 +17,9 @@ type Change struct {
 	Backlog  int64
 	Selected source.Selection
 	Slow     bool
+	// Queued is set for keys that were put off. One that has lost its row since is
+	// left to the capture, so that its delete comes before the hold with all the others.
+	Queued   bool
 	captured bool
 }
 
@@ -29,7 +32,8 @@ func LoadChange(ctx context.Context, p *pipeline.Pipeline, id int64) (*Change, e
 		return nil, err
 	}
 	c := &Change{
-		Backlog: row.Backlog.ID, Slow: row.Change.Slow, captured: row.Backlog.Kind == sqlc.KindRefresh,
+		Backlog: row.Backlog.ID, Slow: row.Change.Slow,
+		Queued: row.Backlog.Kind == sqlc.KindQueue, captured: row.Backlog.Kind == sqlc.KindRefresh,
 		Selected: source.Selection{Keys: row.Change.Keys, After: row.Change.AfterKey, Last: row.Change.LastKey},
 	}
 	err = json.Unmarshal(row.Backlog.Filter, &c.Selected.Filter)
@@ -48,4 +52,22 @@ func (c *Change) Stands(ctx context.Context, p *pipeline.Pipeline) (bool, error)
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// Abandon drops a change that has failed for good. The next run detects
+// its own, so a pipeline that keeps failing would otherwise pile them up.
+func Abandon(ctx context.Context, p *pipeline.Pipeline, id int64) error {
+	return p.Locked(ctx, func(tx pgx.Tx, _ sqlc.Pipeline) error {
+		q := sqlc.New(tx)
+		row, err := q.ChangeByID(ctx, id)
+		if errors.Is(err, pgx.ErrNoRows) || err == nil && row.Backlog.Kind == sqlc.KindBaseline { // that is resumed
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if _, err := q.TakeChange(ctx, id); err != nil {
+			return err
+		}
+		return q.DropBacklog(ctx, row.Backlog.ID)
+	})
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/georefresh/georefresh/internal/layout"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/pipeline"
-	"github.com/georefresh/georefresh/internal/target"
 	"github.com/georefresh/georefresh/sqlc"
 )
 
@@ -49,11 +48,7 @@ func (c *pipelineChecker) targetRights(ctx context.Context) (visible bool, err e
 // targetSetup says what the target still needs, and who can do that.
 func (c *pipelineChecker) targetSetup(ctx context.Context, p *pipeline.Pipeline) error {
 	db, name := c.target, p.Layout.Target
-	var earlier *target.Table
-	if c.old != nil {
-		earlier = c.old.Target
-	}
-	setup, err := p.Target.Setup(ctx, p.DB, earlier)
+	setup, err := p.Target.Setup(ctx, p.DB, p.Earlier)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgerrcode"
@@ -82,13 +83,23 @@ func WithDetail(err error) error {
 func OfRow(err error) bool {
 	code := Code(err)
 	switch code {
+	case "":
+		return false
 	case pgerrcode.InternalError, // PostGIS, GEOS and PROJ report all their refusals so
-		pgerrcode.RaiseException,
+		pgerrcode.CardinalityViolation,
+		pgerrcode.TriggeredActionException,
+		pgerrcode.TriggeredDataChangeViolation,
+		pgerrcode.WithCheckOptionViolation,
 		pgerrcode.ProgramLimitExceeded: // such as a value too long for an index
 		return true
 	}
-	return pgerrcode.IsDataException(code) || pgerrcode.IsIntegrityConstraintViolation(code)
+	// A code that PostgreSQL does not know is a trigger's own.
+	return pgerrcode.IsDataException(code) || pgerrcode.IsIntegrityConstraintViolation(code) ||
+		pgerrcode.IsPLpgSQLError(code) || pgerrcode.Name(code) == "" && !slices.Contains(serverClasses, code[:2])
 }
+
+// serverClasses are those in which a newer PostgreSQL is apt to have codes that we have no name for.
+var serverClasses = []string{"08", "0A", "25", "40", "42", "53", "55", "57", "58", "XX"}
 
 func passing(code string) bool {
 	switch code {

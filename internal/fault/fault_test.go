@@ -33,6 +33,8 @@ func TestSorting(t *testing.T) {
 		"check constraint":   {err: sqlstate("23514"), permanent: true, ofRow: true},
 		"division by zero":   {err: sqlstate("22012"), permanent: true, ofRow: true},
 		"PostGIS refusal":    {err: sqlstate("XX000"), permanent: true, ofRow: true},
+		"strict select":      {err: sqlstate("P0002"), permanent: true, ofRow: true},
+		"a trigger's code":   {err: sqlstate("ZZ001"), permanent: true, ofRow: true},
 		"our own":            {err: fault.Permanentf("add one", "no key"), permanent: true},
 	} {
 		assert.Equal(t, tc.permanent, fault.IsPermanent(tc.err), name)

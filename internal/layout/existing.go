@@ -8,6 +8,9 @@ import (
 	"github.com/georefresh/georefresh/internal/pg"
 )
 
+// OwnedComment marks a table that georefresh has created.
+const OwnedComment = "Created and kept by georefresh."
+
 // fitTarget settles the target's name and owner. A table that the user made is
 // used in place, so its columns' types win over the source's.
 func (r *resolver) fitTarget(ctx context.Context, fields []Field, earlier *Earlier) ([]Field, error) {
@@ -29,6 +32,12 @@ func (r *resolver) fitTarget(ctx context.Context, fields []Field, earlier *Earli
 	if !existing.IsTable() {
 		return nil, fault.Permanentf("name a table as target.table", "the target %s is not a table", existing.Table)
 	}
+	if !r.Owned && existing.Comment == OwnedComment { // its pipeline was removed, or had another name
+		r.Owned = !slices.ContainsFunc(fields, func(f Field) bool {
+			c, found := existing.Column(f.Name)
+			return found && c.Type != f.Type
+		})
+	}
 	if r.Owned {
 		return fields, nil
 	}
@@ -45,7 +54,9 @@ func (r *resolver) fitTarget(ctx context.Context, fields []Field, earlier *Earli
 		if !found {
 			continue
 		}
-		if c.Generated && (f.From == r.SourceGeometry.Name || slices.Contains(r.SourceKey.Names(), f.From)) {
+		inKey := slices.Contains(r.SourceKey.Names(), f.From)
+		c.Generated = c.Generated || c.Identity && !inKey
+		if c.Generated && (f.From == r.SourceGeometry.Name || inKey) {
 			return nil, fault.Permanentf("make it an ordinary column",
 				"the column %q of %s is generated, so it cannot take the key or the geometry", c.Name, existing.Table)
 		}

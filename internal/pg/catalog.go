@@ -22,11 +22,12 @@ type Column struct {
 	Bare    string `json:"bare"`
 	NotNull bool   `json:"not_null,omitempty"`
 	// Generated is set where the database refuses a value from us.
-	Generated  bool `json:"-"`
+	Generated bool `json:"-"`
+	// Identity is set for GENERATED ALWAYS AS IDENTITY, which takes a value only on insert.
 	Identity   bool `json:"identity,omitempty"`
 	HasDefault bool `json:"-"`
 	// Number is its attnum, which tells it from an earlier column of the same name.
-	Number int16 `json:"-"`
+	Number int16 `json:"number,omitempty"`
 }
 
 // IsInteger reports whether the column holds whole numbers.
@@ -85,6 +86,7 @@ type Relation struct {
 	OID     uint32
 	Table   config.Table // with its schema
 	Kind    string       // pg_class.relkind
+	Comment string
 	Columns []Column
 	Indexes []Index
 }
@@ -122,9 +124,9 @@ func (r *Relation) IsIndexed(method, column string) bool {
 func Inspect(ctx context.Context, db DB, table config.Table) (*Relation, error) {
 	var r Relation
 	err := db.QueryRow(ctx, `
-		SELECT c.oid, n.nspname, c.relname, c.relkind::text
+		SELECT c.oid, n.nspname, c.relname, c.relkind::text, coalesce(obj_description(c.oid, 'pg_class'), '')
 		FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-		WHERE c.oid = to_regclass($1)`, table.SQL()).Scan(&r.OID, &r.Table.Schema, &r.Table.Name, &r.Kind)
+		WHERE c.oid = to_regclass($1)`, table.SQL()).Scan(&r.OID, &r.Table.Schema, &r.Table.Name, &r.Kind, &r.Comment)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, nil
 	} else if err != nil {
@@ -156,7 +158,7 @@ func Columns(ctx context.Context, db DB, relation uint32) ([]Column, error) {
 			SELECT u.attnum, t.typbasetype, t.typtypmod
 			FROM under u JOIN pg_type t ON t.oid = u.type AND t.typtype = 'd')
 		SELECT a.attname, format_type(u.type, u.modifier), format_type(u.type, -1),
-			a.attnotnull, a.attgenerated <> '', a.attidentity <> '', a.atthasdef, a.attnum
+			a.attnotnull, a.attgenerated <> '', a.attidentity = 'a', a.atthasdef OR a.attidentity <> '', a.attnum
 		FROM under u JOIN pg_type t ON t.oid = u.type AND t.typtype <> 'd'
 		JOIN pg_attribute a ON (a.attrelid, a.attnum) = ($1, u.attnum)
 		ORDER BY a.attnum`, relation)

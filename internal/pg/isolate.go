@@ -75,7 +75,7 @@ func Try(ctx context.Context, tx pgx.Tx, statement string, args ...any) error {
 // TryWithin is Try with a time limit, past which the server cancels the statement.
 func TryWithin(ctx context.Context, tx pgx.Tx, limit time.Duration, statement string, args ...any) error {
 	return try(ctx, tx, fmt.Sprintf("SET LOCAL statement_timeout = %d", limit.Milliseconds()),
-		"SET LOCAL statement_timeout TO DEFAULT", statement, args)
+		"SET LOCAL statement_timeout = 0", statement, args)
 }
 
 func try(ctx context.Context, tx pgx.Tx, before, after, statement string, args []any) error {

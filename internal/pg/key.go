@@ -41,7 +41,7 @@ func (k Key) Whole(alias string) string {
 	return "num_nulls(" + k.Columns(alias) + ") = 0"
 }
 
-// Partial is the opposite of Whole, in a form that an index can serve.
+// Partial is the opposite of Whole. An index can serve it for a key of one column.
 func (k Key) Partial(alias string) string {
 	sql := "false"
 	for _, c := range k {

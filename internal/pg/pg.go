@@ -70,6 +70,8 @@ var settings = "; SET LOCAL " + strings.Join(append([]string{
 	// PostGIS's cost estimates set off compilation that takes longer than the batch.
 	"jit = off",
 	"lock_timeout = '30s'",
+	// A limit that is meant for the application would fail a large step on every retry. Temporal bounds each step.
+	"statement_timeout = 0",
 	"array_nulls = on",
 	"xmloption = content",
 }, TextSettings...), "; SET LOCAL ")

@@ -20,7 +20,7 @@ func (r *Runtime) SetPaused(ctx context.Context, name string, paused bool) error
 		return err
 	}
 	state, err := r.create(ctx, name)
-	if err != nil {
+	if err != nil || state.Paused == paused {
 		return err
 	}
 	p := &Pipeline{DB: r.DB, State: state, Config: settings}
@@ -69,11 +69,14 @@ func (r *Runtime) FindAny(ctx context.Context, name string) (p *Pipeline, known 
 // The state goes last, so that a Remove that fails can be run again.
 func (p *Pipeline) Remove(ctx context.Context) error {
 	return p.Locked(ctx, func(tx pgx.Tx, now sqlc.Pipeline) error {
-		if p.Defined() {
-			if err := p.Capture.Remove(ctx); err != nil {
-				return err
-			}
+		q := sqlc.New(tx)
+		footprints, err := q.Footprints(ctx, now.ID, "", 0)
+		if err != nil {
+			return err
 		}
-		return sqlc.New(tx).DeletePipeline(ctx, now.ID)
+		if err := p.removeFootprints(ctx, q, footprints); err != nil {
+			return err
+		}
+		return q.DeletePipeline(ctx, now.ID)
 	})
 }

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/georefresh/georefresh/internal/layout"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/source"
+	"github.com/georefresh/georefresh/internal/target"
 	"github.com/georefresh/georefresh/sqlc"
 )
 
@@ -29,7 +31,7 @@ func (r *Runtime) Draft(ctx context.Context, settings *config.Pipeline, old *Pip
 	var earlier *layout.Earlier
 	if old != nil {
 		if state = old.State; old.Defined() {
-			earlier = &layout.Earlier{Definition: old.Config.Definition(), Layout: old.Layout}
+			earlier = &layout.Earlier{Definition: old.Config.Definition(), Layout: old.Layout.Following(relation)}
 		}
 	}
 	var l *layout.Layout
@@ -43,6 +45,9 @@ func (r *Runtime) Draft(ctx context.Context, settings *config.Pipeline, old *Pip
 	p, err := r.assemble(settings, l, state)
 	if err != nil {
 		return nil, err
+	}
+	if earlier != nil {
+		p.Earlier = &target.Table{Settings: earlier.Definition.Target, Layout: earlier.Layout}
 	}
 	if err := p.checkApart(ctx); err != nil {
 		return nil, err
@@ -107,5 +112,33 @@ func (p *Pipeline) Risks(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	inTarget, err := p.Target.Risks(ctx, p.DB)
-	return append(inSource, inTarget...), err
+	if err != nil {
+		return nil, err
+	}
+	left, err := p.leftBehind(ctx)
+	return slices.Concat(inSource, inTarget, left), err
+}
+
+// leftBehind names the source columns that the target still shows, though they are
+// not copied. They go stale, and one may have been left out because it is private.
+func (p *Pipeline) leftBehind(ctx context.Context) (risks []string, err error) {
+	from, err := pg.Inspect(ctx, p.Source.DB, p.Layout.Source)
+	if err != nil || from == nil {
+		return nil, err
+	}
+	to, err := pg.Inspect(ctx, p.DB, p.Layout.Target)
+	if err != nil || to == nil {
+		return nil, err
+	}
+	for _, c := range to.Columns {
+		_, inSource := from.Column(c.Name)
+		_, written := p.Layout.Field(c.Name)
+		dropping := p.Earlier != nil && p.Layout.Owned && slices.Contains(p.Earlier.Layout.FieldNames(), c.Name)
+		ours := c.Name == p.Config.Target.ActiveColumn || c.Name == p.Config.Target.BatchColumn
+		if inSource && !written && !ours && !c.Generated && !c.Identity && !dropping {
+			risks = append(risks, fmt.Sprintf("the column %q is not copied, and stays in %s with the values that it has; "+
+				"drop it there if the map should not show it", c.Name, p.Layout.Target))
+		}
+	}
+	return risks, nil
 }

@@ -2,19 +2,13 @@ package pipeline
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/georefresh/georefresh/internal/apply"
 	"github.com/georefresh/georefresh/internal/config"
-	"github.com/georefresh/georefresh/internal/fault"
-	"github.com/georefresh/georefresh/internal/pg"
-	"github.com/georefresh/georefresh/internal/source"
 	"github.com/georefresh/georefresh/sqlc"
 )
 
@@ -31,7 +25,8 @@ type Preparation struct {
 	// Mend also sets up again what is broken or has changed in the source and the
 	// target. A refresh only reports that, and a backfill is the word to mend it.
 	Mend bool
-	// Definition is the hash of a definition to adopt even if it was replaced before.
+	// Definition is the hash of the definition that the caller's file has, if it has one.
+	// With Mend, that is adopted even if it was replaced before.
 	Definition string
 }
 
@@ -59,7 +54,7 @@ func (r *Runtime) Prepare(ctx context.Context, name string, how Preparation) (*P
 			return p, err
 		}
 
-		edited, err := p.isEditedBy(ctx, settings, file.Modified, how.Definition)
+		edited, err := p.isEditedBy(ctx, settings, file.Modified, how)
 		if err != nil {
 			return nil, err
 		}
@@ -69,14 +64,15 @@ func (r *Runtime) Prepare(ctx context.Context, name string, how Preparation) (*P
 			}
 			settings = p.Config
 		}
-		if err := r.define(ctx, p, settings, how.Run); errors.Is(err, errRaced) {
+		if err := r.define(ctx, p, settings, file.Modified, how.Run); errors.Is(err, errRaced) {
 			continue
 		} else if err != nil {
 			return nil, err
 		}
 		defined, err := r.Load(ctx, name, state.UID)
 		if err == nil && p.Defined() {
-			defined.Notes = defined.lostColumns(p)
+			defined.Notes, err = defined.leftBehind(ctx)
+			defined.Notes = append(defined.lostColumns(p), defined.Notes...)
 		}
 		return defined, err
 	}
@@ -85,9 +81,8 @@ func (r *Runtime) Prepare(ctx context.Context, name string, how Preparation) (*P
 // lostColumns tells of the columns that the source has taken away since old, as no edit says so.
 func (p *Pipeline) lostColumns(old *Pipeline) (notes []string) {
 	for _, f := range old.Layout.Fields {
-		if _, kept := p.Layout.Field(f.Name); !kept && p.Hash == old.Hash {
-			notes = append(notes, fmt.Sprintf("the column %q has left the source, and is no longer copied; "+
-				"if it was renamed, list the new name under transform.columns", f.From))
+		if _, kept := p.Layout.Field(f.Name); !kept && p.Hash == old.Hash && len(p.Layout.Fields) < len(old.Layout.Fields) {
+			notes = append(notes, fmt.Sprintf("the column %q has left the source, and is no longer copied", f.From))
 		}
 	}
 	return notes
@@ -108,160 +103,28 @@ func (r *Runtime) create(ctx context.Context, name string) (sqlc.Pipeline, error
 	return q.PipelineByName(ctx, name)
 }
 
-// isEditedBy reports whether a file's settings are an edit to adopt. They are
-// not if an edit has replaced them since the file was written: then the file is
-// an old copy.
-func (p *Pipeline) isEditedBy(ctx context.Context, file *config.Pipeline, modified time.Time, insisted string) (bool, error) {
+// isEditedBy reports whether a file's settings are an edit to adopt, and not an old copy.
+func (p *Pipeline) isEditedBy(ctx context.Context, file *config.Pipeline, written time.Time, how Preparation) (bool, error) {
 	hash := file.Definition().Hash()
-	if hash == p.Hash || hash == insisted || !p.Defined() {
+	agreed := hash == how.Definition
+	if hash == p.Hash || !p.Defined() || agreed && how.Mend {
 		return hash != p.Hash, nil
 	}
-	stale, err := p.Replaced(ctx, hash, modified)
-	if stale {
+	age, err := sqlc.New(p.DB).AgeOfFile(ctx, hash, written, p.State.ID)
+	if err != nil {
+		return false, err
+	}
+	// A copy that is deployed anew has a new time, but then the caller may know better.
+	if age.ReplacedSince || age.Older && !agreed || how.Definition == p.Hash {
 		p.Log.Warn("this worker's configuration is older than the pipeline's definition, which stays; "+
 			"update the file, or run `georefresh backfill` with it to go back to it", "file", hash, "definition", p.Hash)
+		return false, nil
 	}
-	return !stale, err
+	return true, nil
 }
 
 // Replaced reports whether the definition with that hash was replaced after a time.
 func (p *Pipeline) Replaced(ctx context.Context, hash string, since time.Time) (bool, error) {
-	return sqlc.New(p.DB).ReplacedSince(ctx, p.State.ID, hash, since)
-}
-
-// define sets up the source and the target for some settings, and makes a
-// baseline due unless all was in order already.
-func (r *Runtime) define(ctx context.Context, old *Pipeline, settings *config.Pipeline, run Run) error {
-	if err := r.installPostGIS(ctx); err != nil {
-		return err
-	}
-	p, err := r.Draft(ctx, settings, old)
-	if err != nil {
-		return err
-	}
-	if err := p.Capture.Install(ctx); err != nil {
-		return err
-	}
-	reason, err := p.differsFrom(ctx, old)
-	if err != nil || reason == "" {
-		return err
-	}
-	checkpoint, err := p.Capture.Start(ctx)
-	if err != nil {
-		return err
-	}
-	err = old.Locked(ctx, func(tx pgx.Tx, now sqlc.Pipeline) error {
-		if now.Generation != old.State.Generation {
-			return errRaced
-		}
-		return p.adopt(ctx, tx, old, now, run, sqlc.RestartParams{ID: now.ID, Reason: reason, Definition: now.Definition + 1, Checkpoint: checkpoint})
-	})
-	if err != nil {
-		return err
-	}
-	p.Log.Info("a baseline is due", "reason", reason)
-
-	if old.Defined() && old.capturesOtherwiseThan(p) {
-		if err := old.Capture.Remove(ctx); err != nil { // its reader lapses in time, so this need not stop the run
-			p.Log.Warn("the earlier capture is still in the source", "error", err)
-		}
-	}
-	return nil
-}
-
-// differsFrom says why p needs a baseline of its own, or "" if old's still holds.
-func (p *Pipeline) differsFrom(ctx context.Context, old *Pipeline) (string, error) {
-	switch {
-	case !old.Defined():
-		return "it has not run yet", nil
-	case p.Hash != old.Hash:
-		return "its definition was edited", nil
-	case !sameJSON(p.Layout, old.Layout):
-		return "the columns of its source or target have changed", nil
-	}
-	if setup, err := p.Target.Setup(ctx, p.DB, old.Target); err != nil || len(setup.Statements) > 0 {
-		return "its target was missing or incomplete", err
-	}
-	err := p.Capture.Verify(ctx, old.State.Checkpoint)
-	if gap, ok := errors.AsType[*source.GapError](err); ok {
-		return gap.Cause, nil
-	}
-	return "", err
-}
-
-func sameJSON(a, b any) bool {
-	first, errA := json.Marshal(a)
-	second, errB := json.Marshal(b)
-	return errA == nil && errB == nil && slices.Equal(first, second)
-}
-
-func (p *Pipeline) capturesOtherwiseThan(other *Pipeline) bool {
-	return p.Config.Source.Capture != other.Config.Source.Capture || p.Layout.Source != other.Layout.Source ||
-		!slices.Equal(p.Layout.SourceKey.Names(), other.Layout.SourceKey.Names())
-}
-
-// adopt alters the target and stores the definition, under the pipeline's lock.
-func (p *Pipeline) adopt(ctx context.Context, tx pgx.Tx, old *Pipeline, now sqlc.Pipeline, run Run, restart sqlc.RestartParams) error {
-	q := sqlc.New(tx)
-	if err := pg.ExecAll(ctx, tx, sqlc.LockSchema, pg.BriefLocks); err != nil {
-		return err
-	}
-	if others, err := q.OtherWriters(ctx, now.Name, p.Layout.Target.String()); err != nil {
-		return err
-	} else if len(others) > 0 {
-		return fault.Permanentf(fmt.Sprintf("choose another target, or run `georefresh remove %s`", others[0]),
-			"the pipeline %s writes %s already", others[0], p.Layout.Target)
-	}
-	setup, err := p.Target.Setup(ctx, tx, old.Target)
-	if err != nil {
-		return err
-	}
-	if err := pg.ExecAll(ctx, tx, setup.Statements...); err != nil {
-		remedy := "`georefresh check --sql` prints the statements; clear what stands in their way, or have a DBA run them"
-		if fault.OfRow(err) {
-			remedy = "its present rows do not fit the definition; mend them, or undo the edit"
-		}
-		return fault.WithRemedy(fmt.Errorf("setting up the target %s: %w", p.Layout.Target, fault.WithDetail(err)), remedy)
-	}
-	if err := apply.EndFirstLoad(ctx, q, now, run.WorkflowID, run.ID); err != nil {
-		return err
-	}
-	if setup.Reshapes {
-		if err := apply.PurgeLayer(ctx, q, now, run.WorkflowID, run.ID); err != nil {
-			return err
-		}
-	}
-	if old.Defined() && !sameJSON(old.Layout.SourceKey, p.Layout.SourceKey) { // the baseline files them again, by the new key
-		if err := q.DeleteLetters(ctx, now.ID); err != nil {
-			return err
-		}
-	}
-
-	definition := sqlc.AddDefinitionParams{PipelineID: now.ID, Number: restart.Definition, Hash: p.Hash, ReplacedAt: time.Now()}
-	if definition.Settings, err = json.Marshal(p.Config.Definition()); err != nil {
-		return err
-	}
-	if definition.Layout, err = json.Marshal(p.Layout); err != nil {
-		return err
-	}
-	if err := q.AddDefinition(ctx, definition); err != nil {
-		return err
-	}
-	return q.Restart(ctx, restart)
-}
-
-// Restart makes a new baseline due, because the capture has lost track. It does
-// nothing if the checkpoint has moved since p was loaded.
-func (p *Pipeline) Restart(ctx context.Context, reason string) error {
-	checkpoint, err := p.Capture.Start(ctx)
-	if err != nil {
-		return err
-	}
-	return p.Locked(ctx, func(tx pgx.Tx, now sqlc.Pipeline) error {
-		if now.CheckpointVersion != p.State.CheckpointVersion {
-			return nil
-		}
-		p.Log.Warn("a baseline is due", "reason", reason)
-		return sqlc.New(tx).Restart(ctx, sqlc.RestartParams{ID: now.ID, Reason: reason, Definition: now.Definition, Checkpoint: checkpoint})
-	})
+	age, err := sqlc.New(p.DB).AgeOfFile(ctx, hash, since, p.State.ID)
+	return age.ReplacedSince, err
 }

@@ -93,6 +93,10 @@ type Pipeline struct {
 
 	// Notes are what the run that has just prepared it should tell its caller.
 	Notes []string
+	// Earlier is set in a draft: the target under the definition that it would replace.
+	Earlier *target.Table
+
+	sourceDB *pgxpool.Pool
 }
 
 // Defined reports whether the pipeline has ever been prepared.
@@ -154,7 +158,8 @@ func (r *Runtime) settings(c *config.Config, name string) (*config.Pipeline, err
 
 func (r *Runtime) load(ctx context.Context, settings *config.Pipeline, state sqlc.Pipeline) (*Pipeline, error) {
 	if state.Definition == 0 {
-		return &Pipeline{DB: r.DB, Log: r.Log.With("pipeline", state.Name), State: state, Config: settings}, nil
+		db, err := r.SourceDB(settings.Source.Database)
+		return &Pipeline{DB: r.DB, Log: r.Log.With("pipeline", state.Name), State: state, Config: settings, sourceDB: db}, err
 	}
 	stored, err := sqlc.New(r.DB).DefinitionByNumber(ctx, state.ID, state.Definition)
 	if err != nil {
@@ -175,7 +180,7 @@ func (r *Runtime) assemble(settings *config.Pipeline, l *layout.Layout, state sq
 	}
 	p := &Pipeline{
 		DB: r.DB, Log: r.Log.With("pipeline", settings.Name), State: state, Config: settings,
-		Hash: settings.Definition().Hash(), Layout: l,
+		Hash: settings.Definition().Hash(), Layout: l, sourceDB: db,
 		Source: &table.Table{DB: db, Pipeline: settings, Layout: l},
 		Target: &target.Table{Settings: settings.Target, Layout: l},
 	}

@@ -86,12 +86,19 @@ func Estimate(ctx context.Context, p *pipeline.Pipeline) ([]Index, error) {
 // measure is Estimate, and stores the sizes to measure against.
 func measure(ctx context.Context, p *pipeline.Pipeline) ([]Index, error) {
 	indexes, err := Estimate(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	q, names := sqlc.New(p.DB), []string{}
 	for _, index := range indexes {
-		if err == nil && index.compact != nil {
-			err = sqlc.New(p.DB).SetIndexSize(ctx, *index.compact)
+		if names = append(names, index.Name); index.compact == nil {
+			continue
+		}
+		if err := q.SetIndexSize(ctx, *index.compact); err != nil {
+			return nil, err
 		}
 	}
-	return indexes, err
+	return indexes, q.ForgetIndexes(ctx, p.State.ID, names)
 }
 
 // Run rebuilds the indexes that the pipeline's policy calls for, and drops the

@@ -15,6 +15,8 @@ const (
 	stageLife = time.Hour
 	// A backlog, or a cache's place in the outbox, that nobody has touched in this time is given up.
 	leftoverLife = 24 * time.Hour
+	// A capture that no definition has adopted in this time is taken out of the source.
+	strayLife = 10 * time.Minute
 	// batchesAtOnce keeps each delete short.
 	batchesAtOnce = 20
 )
@@ -53,6 +55,7 @@ func Prune(ctx context.Context, p *pipeline.Pipeline) error {
 	if err := q.PruneLeftovers(ctx, p.State.ID, leftoverLife); err != nil {
 		return err
 	}
+	p.RemoveStrays(ctx, strayLife)
 	if err := Stages(ctx, p); err != nil || !p.Defined() {
 		return err
 	}

@@ -42,7 +42,7 @@ func Binary(t testing.TB) string {
 func (r *Rig) Command(args ...string) *exec.Cmd {
 	r.T.Helper()
 	cmd := exec.CommandContext(r.T.Context(), Binary(r.T), args...)
-	cmd.Dir = r.Dir
+	cmd.Dir, cmd.SysProcAttr = r.Dir, dieWithParent()
 	cmd.Env = append(os.Environ(), "GEOREFRESH_CONFIG="+r.ConfigFile, "TEMPORAL_ADDRESS="+testenv.TemporalAddress(r.T))
 	return cmd
 }

@@ -26,8 +26,8 @@ type Capture interface {
 	// Risks says where this source keeps the capture from seeing every change,
 	// or from seeing it cheaply, and what to do about it.
 	Risks(ctx context.Context) ([]string, error)
-	// Remove takes away what Install and Start put into the source.
-	Remove(ctx context.Context) error
+	// Footprint names what Install and Start put into the source, or is "" if that is nothing.
+	Footprint() string
 
 	// Start returns a checkpoint that misses nothing, given a baseline read after it.
 	Start(ctx context.Context) (Checkpoint, error)

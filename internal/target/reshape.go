@@ -69,6 +69,8 @@ func (t *Table) convert(c pg.Column, f, old layout.Field, earlier *Table) []stri
 	switch {
 	case isGeometry && c.IsSpatial() && (f.Type == f.Bare || was.Kind == now.Kind && was.Dimensions == now.Dimensions):
 		using = fmt.Sprintf("ST_Transform(%s::geometry, %d)::%s", pg.Name(c.Name), t.Settings.SRID, f.Bare)
+	case isGeometry && c.IsSpatial() && now.Kind == "Multi"+was.Kind && was.Dimensions == now.Dimensions:
+		using = fmt.Sprintf("ST_Multi(ST_Transform(%s::geometry, %d))::%s", pg.Name(c.Name), t.Settings.SRID, f.Bare)
 	case f.From == old.From && f.Expression == old.Expression && t.Layout.InputType(f.From) == earlier.Layout.InputType(f.From),
 		slices.Contains(t.Layout.Key.Names(), f.Name):
 		// They are the same values. One that does not convert now would be a dead letter

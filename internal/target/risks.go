@@ -29,7 +29,7 @@ func (t *Table) Risks(ctx context.Context, db pg.DB) ([]string, error) {
 		}
 	}
 	for _, c := range existing.Columns {
-		if _, written := pg.Find(t.columns(), c.Name); !written && c.NotNull && !c.HasDefault && !c.Identity && !t.Layout.Owned {
+		if _, written := pg.Find(t.columns(), c.Name); !written && c.NotNull && !c.HasDefault && !t.Layout.Owned {
 			risks = append(risks, fmt.Sprintf("the column %q of %s is NOT NULL, and nothing fills it, so every new row becomes a "+
 				"dead letter; give it a default, or a value in transform.expressions", c.Name, existing.Table))
 		}
@@ -78,6 +78,6 @@ func (t *Table) fillsItself(existing *pg.Relation, index pg.Index) bool {
 	return slices.ContainsFunc(index.Columns, func(name string) bool {
 		c, _ := existing.Column(name)
 		_, written := pg.Find(t.columns(), name)
-		return !written && (c.HasDefault && !c.Generated || c.Identity)
+		return !written && c.HasDefault && !c.Generated
 	})
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/layout"
 	"github.com/georefresh/georefresh/internal/pg"
 )
 
@@ -35,6 +37,9 @@ func (t *Table) Setup(ctx context.Context, db pg.DB, earlier *Table) (Setup, err
 	if earlier != nil {
 		reshape, columns = t.reshape(existing, earlier)
 	}
+	if err := t.checkKeyed(ctx, db, columns); err != nil {
+		return Setup{}, err
+	}
 	for _, c := range t.columns() {
 		if _, found := pg.Find(columns, c.Name); !found {
 			add, columns = append(add, t.alter("ADD COLUMN "+pg.Name(c.Name)+" "+c.Type)), append(columns, c)
@@ -42,6 +47,21 @@ func (t *Table) Setup(ctx context.Context, db pg.DB, earlier *Table) (Setup, err
 	}
 	before, after, err := t.view(ctx, db, columns, len(reshape) > 0, len(add) > 0)
 	return Setup{Statements: slices.Concat(before, reshape, add, t.key(existing, earlier), after), Reshapes: len(reshape) > 0}, err
+}
+
+// checkKeyed refuses to add a key column to a table that has rows, since nothing could ever match them.
+func (t *Table) checkKeyed(ctx context.Context, db pg.DB, columns []pg.Column) error {
+	for _, part := range t.Layout.Key {
+		if _, found := pg.Find(columns, part.Name); found {
+			continue
+		}
+		if empty, err := t.IsEmpty(ctx, db); err != nil || empty {
+			return err
+		}
+		return fault.Permanentf("rename the key to one of its columns in transform.rename, or copy the column before making it the key, or empty the table",
+			"the target %s has rows, and no column %q to match them by", t.Layout.Target, part.Name)
+	}
+	return nil
 }
 
 // columns lists all that the table needs, each with its definition as its type.
@@ -76,6 +96,7 @@ func (t *Table) create(ctx context.Context, db pg.DB) (Setup, error) {
 		lines = append(lines, pg.Name(c.Name)+" "+c.Type)
 	}
 	statements = append(statements, fmt.Sprintf("CREATE TABLE %s (\n\t%s,\n\tPRIMARY KEY %s\n)", t.Name(), strings.Join(lines, ",\n\t"), t.keyColumns()))
+	statements = append(statements, "COMMENT ON TABLE "+t.Name()+" IS "+pg.Literal(layout.OwnedComment))
 	_, view, err := t.view(ctx, db, t.columns(), false, true)
 	return Setup{Statements: append(statements, view...)}, err
 }

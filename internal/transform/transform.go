@@ -34,6 +34,8 @@ type Job struct {
 	// Slow selects the slow path: one shape at a time, each with a time limit.
 	// The fast path leaves large shapes, and those to be snapped, to it.
 	Slow bool
+	// NoDeletes leaves out the keys that have no row.
+	NoDeletes bool
 }
 
 // errVoid says that the stage was given up while it was being made.
@@ -49,6 +51,9 @@ func (j Job) Run(ctx context.Context) (number int64, err error) {
 		})
 		if err != nil {
 			return err
+		}
+		if j.NoDeletes {
+			rows.count = int32(len(rows.good) + len(rows.bad))
 		}
 		if err := j.stage(ctx, tx, number, rows); err != nil {
 			return err
@@ -102,7 +107,7 @@ func (j Job) stage(ctx context.Context, tx pgx.Tx, number int64, rows landed) er
 	for _, r := range refusals {
 		rows.refuse(r.Row, r.Reason())
 	}
-	if _, err := tx.Exec(ctx, sql.rest, number, rows.bad, rows.reasons); err != nil {
+	if _, err := tx.Exec(ctx, sql.rest, number, rows.bad, rows.reasons, j.NoDeletes); err != nil {
 		return err
 	}
 	_, err = tx.Exec(ctx, sql.payloads, number)

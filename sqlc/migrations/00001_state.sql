@@ -40,9 +40,20 @@ CREATE TABLE georefresh.definition (
     hash        text NOT NULL,
     settings    jsonb NOT NULL,
     layout      jsonb NOT NULL,
+    -- When the file that had it was last written.
+    written_at  timestamptz NOT NULL,
     adopted_at  timestamptz NOT NULL DEFAULT now(),
     replaced_at timestamptz,
     PRIMARY KEY (pipeline_id, number)
+);
+
+-- What a pipeline may have put into its source. It is noted first and forgotten
+-- last, so that a crash or a failure in between leaves no trigger behind.
+CREATE TABLE georefresh.footprint (
+    pipeline_id integer NOT NULL REFERENCES georefresh.pipeline ON DELETE CASCADE,
+    name        text NOT NULL,
+    noted_at    timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (pipeline_id, name)
 );
 
 -- Pending changes that are judged as one, however many batches they take.

@@ -41,13 +41,18 @@ SELECT count(*) FROM georefresh.dead_letter WHERE pipeline_id = $1;
 SELECT * FROM georefresh.dead_letter WHERE pipeline_id = $1 ORDER BY batch, key LIMIT @most;
 
 -- name: LetterKeys :many
-SELECT key FROM georefresh.dead_letter WHERE pipeline_id = $1 AND NOT rejected AND key > @after ORDER BY key LIMIT @most;
+SELECT key FROM georefresh.dead_letter WHERE pipeline_id = $1 AND NOT rejected
+  AND left(key, 400) >= left(@after::text, 400) AND (left(key, 400), key) > (left(@after::text, 400), @after::text)
+ORDER BY left(key, 400), key LIMIT @most;
 
 -- name: DeleteLetters :exec
 DELETE FROM georefresh.dead_letter WHERE pipeline_id = $1;
 
 -- name: IndexSizes :many
 SELECT * FROM georefresh.index_size WHERE pipeline_id = $1;
+
+-- name: ForgetIndexes :exec
+DELETE FROM georefresh.index_size WHERE pipeline_id = $1 AND name <> ALL (@kept::text[]);
 
 -- name: SetIndexSize :exec
 INSERT INTO georefresh.index_size (pipeline_id, name, file, bytes_per_row) VALUES ($1, $2, $3, $4)

@@ -14,6 +14,12 @@ WHERE d.op = 'delete' AND (
     SELECT l.rejected FROM georefresh.dead_letter l
     WHERE l.pipeline_id = $1 AND left(l.key, 400) = left(d.key, 400) AND l.key = d.key LIMIT 1);
 
+-- name: DeletesRejected :one
+SELECT EXISTS (
+    SELECT FROM georefresh_delta d WHERE d.op = 'delete' AND (
+        SELECT l.rejected FROM georefresh.dead_letter l
+        WHERE l.pipeline_id = $1 AND left(l.key, 400) = left(d.key, 400) AND l.key = d.key LIMIT 1));
+
 -- name: RowsToWrite :one
 SELECT coalesce(array_agg(n) FILTER (WHERE new_active IS NULL), '{}')::integer[] AS removes,
        coalesce(array_agg(n) FILTER (WHERE old_active IS NOT NULL AND NOT new_active), '{}')::integer[] AS retires,

@@ -45,7 +45,10 @@ WHERE p.id = @id;
 UPDATE georefresh.pipeline SET open_backlog = @backlog::bigint, baseline = @baseline WHERE id = @id;
 
 -- name: FinishBaseline :exec
-UPDATE georefresh.pipeline SET baseline = 'done', baseline_reason = '', open_backlog = NULL WHERE id = $1;
+-- A baseline has read all that was committed before it was planned.
+UPDATE georefresh.pipeline
+SET baseline = 'done', baseline_reason = '', open_backlog = NULL, caught_up_at = greatest(caught_up_at, @planned_at::timestamptz)
+WHERE id = $1;
 
 -- name: MoveCheckpoint :execrows
 UPDATE georefresh.pipeline
@@ -86,16 +89,19 @@ DELETE FROM georefresh.pipeline p WHERE p.id = $1;
 -- name: DefinitionByNumber :one
 SELECT * FROM georefresh.definition WHERE pipeline_id = $1 AND number = $2;
 
--- name: ReplacedSince :one
-SELECT EXISTS (
-    SELECT FROM georefresh.definition WHERE pipeline_id = $1 AND hash = $2 AND replaced_at > @since::timestamptz);
+-- name: AgeOfFile :one
+SELECT coalesce(bool_or(hash = @hash AND replaced_at > @written_at::timestamptz), false)::boolean AS replaced_since,
+       coalesce(bool_or(replaced_at IS NULL AND written_at > @written_at::timestamptz), false)::boolean AS older
+FROM georefresh.definition WHERE pipeline_id = @pipeline_id;
 
 -- name: AddDefinition :exec
 WITH replaced AS (
     UPDATE georefresh.definition SET replaced_at = @replaced_at::timestamptz
     WHERE pipeline_id = @pipeline_id AND replaced_at IS NULL)
-INSERT INTO georefresh.definition (pipeline_id, number, hash, settings, layout)
-VALUES (@pipeline_id, @number, @hash, @settings, @layout);
+INSERT INTO georefresh.definition (pipeline_id, number, hash, settings, layout, written_at)
+VALUES (@pipeline_id, @number, @hash, @settings, @layout, coalesce(
+    (SELECT d.written_at FROM georefresh.definition d WHERE d.pipeline_id = @pipeline_id AND d.replaced_at IS NULL AND d.hash = @hash),
+    @written_at::timestamptz));
 
 -- name: OtherWriters :many
 SELECT p.name FROM georefresh.pipeline p
@@ -112,3 +118,12 @@ SELECT (p.pruned_at < now() - @prune_every::interval OR p.failure IS NOT NULL
         WHERE c.pipeline_id = p.id AND c.name = ANY (@consumers::text[]) AND c.delivered < greatest(p.outbox_pruned,
             (SELECT max(o.batch) FROM georefresh.outbox o WHERE o.pipeline_id = p.id))))::boolean
 FROM georefresh.pipeline p WHERE p.id = @id;
+
+-- name: NoteFootprint :exec
+INSERT INTO georefresh.footprint (pipeline_id, name) VALUES ($1, $2) ON CONFLICT (pipeline_id, name) DO UPDATE SET noted_at = now();
+
+-- name: Footprints :many
+SELECT name FROM georefresh.footprint WHERE pipeline_id = $1 AND name <> @kept AND noted_at <= now() - @age::interval;
+
+-- name: ForgetFootprint :exec
+DELETE FROM georefresh.footprint WHERE pipeline_id = $1 AND name = $2;

@@ -18,7 +18,7 @@ WHERE s.number = $1 AND s.state = 'ready'
 UPDATE georefresh.stage SET state = 'void' WHERE number = $1 AND state IN ('open', 'ready');
 
 -- name: NewerStages :many
--- The changes of one backfill that run side by side share no key, so they need no comparing.
+-- The changes of one backfill that run side by side write no key in common, so they need no comparing.
 SELECT s.number FROM georefresh.stage s
 WHERE s.pipeline_id = @pipeline_id AND s.number > @number AND s.state = 'applied' AND s.backlog_id <> @backlog_id;
 

@@ -77,3 +77,13 @@ func TestAPausedPipelineAppliesNothing(t *testing.T) {
 	pause(false)
 	require.False(t, f.refresh(counts{Batches: 1, Inserted: 1}).Paused)
 }
+
+func TestALongBaselineContinuesAsNew(t *testing.T) {
+	f := setup(t, fill(1, 110), byTrigger, "batch: {rows: 1}", "backfill: {parallel: 2}")
+	f.refresh(counts{Batches: 110, Inserted: 110})
+	baseline := f.Client.GetWorkflowHistory(t.Context(), workflows.HelperIDs("p", f.Text("SELECT uid FROM georefresh.pipeline"))[0], "", false, 0)
+	require.True(t, baseline.HasNext())
+	first, err := baseline.Next()
+	require.NoError(t, err)
+	require.NotEmpty(t, first.GetWorkflowExecutionStartedEventAttributes().GetContinuedExecutionRunId())
+}

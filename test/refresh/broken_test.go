@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/georefresh/georefresh/internal/rig"
 )
 
 // Each fault leaves the capture unable to tell what changed. The run must say so
@@ -119,7 +121,49 @@ func TestMistakesInTheConfigurationNameTheirCause(t *testing.T) {
 		f.configure(tc.source, tc.more)
 		require.Contains(t, f.RefreshFails("p"), tc.says)
 	}
-	require.Zero(t, f.Int("SELECT count(*) FROM pg_trigger WHERE tgname LIKE 'georefresh%'"), "a refused pipeline leaves the source alone")
+	require.Zero(t, f.triggers(), "a refused pipeline leaves the source alone")
 	require.Contains(t, f.RefreshFails("other"), `there is no pipeline "other"`)
 	require.Contains(t, f.RefreshFails(""), "names no pipeline")
+}
+
+func TestAPipelineThatKeepsFailingDoesNotGrow(t *testing.T) {
+	f := setup(t, fill(1, 1), byTrigger, "batch: {rows: 2}")
+	f.Refresh("p")
+	f.Exec(`CREATE FUNCTION deny() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE insufficient_privilege; END $$;
+		CREATE TRIGGER deny BEFORE INSERT ON live.t FOR EACH ROW WHEN (NEW.id = 5) EXECUTE FUNCTION deny();` + fill(2, 7))
+	for range 3 {
+		f.RefreshFails("p")
+	}
+	require.Equal(t, "(0,0)", f.Text("SELECT ((SELECT count(*) FROM georefresh.change), (SELECT count(*) FROM georefresh.stage_row))"))
+	f.Exec("DROP TRIGGER deny ON live.t")
+	f.refresh(counts{Batches: 2, Inserted: 4})
+}
+
+func TestARunEndsThoughItsSourceIsReloadedAllTheTime(t *testing.T) {
+	f := setup(t, ownTarget+fill(1, 2)+`
+		CREATE FUNCTION reload() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN TRUNCATE t; `+fill(1, 2)+` RETURN NULL; END $$;
+		CREATE TRIGGER reload AFTER INSERT OR UPDATE ON live.t EXECUTE FUNCTION reload()`, byTrigger)
+	// Each batch sets off a reload, so every baseline is out of date by its end.
+	f.refresh(counts{Batches: 1, Inserted: 2})
+	f.refresh(counts{Batches: 1, Updated: 2})
+}
+
+func TestTheRolesStatementTimeoutDoesNotApply(t *testing.T) {
+	t.Parallel()
+	f := fixture{Rig: rig.New(t)}
+	f.Exec(createT + ";" + fill(1, 1))
+	f.configure(byTrigger)
+	stop := f.StartWorker()
+	f.Refresh("p")
+	stop()
+	f.Exec("ALTER DATABASE " + f.Name + " SET statement_timeout = '2s'")
+	f.configure(byTrigger, `transform: {expressions: {nap: "pg_sleep(2.1)::text"}}`)
+	f.StartWorker()
+	f.refresh(counts{Batches: 1, Updated: 1})
+}
+
+func TestAnUnknownInputFieldIsRefused(t *testing.T) {
+	f := setup(t, fill(1, 1), byTrigger)
+	_, err := f.Wait(f.Start("", "Backfill", map[string]string{"pipeline": "p", "wher": "id = 1"}))
+	require.ErrorContains(t, err, `unknown field "wher"`)
 }

@@ -255,7 +255,7 @@ func TestTwoPipelinesReadOneTable(t *testing.T) {
 	f.Configure(pipeline(byTrigger) + "odd:\n\tsource: {table: t, where: id % 2 = 1}\n\ttarget: {table: live.odd}\n")
 	f.Refresh("p")
 	f.Refresh("odd")
-	require.EqualValues(t, 1, f.Int("SELECT count(*) FROM pg_trigger WHERE tgname LIKE 'georefresh%'"))
+	require.EqualValues(t, 1, f.triggers())
 
 	f.Exec(fill(3, 5))
 	f.refresh(counts{Batches: 1, Inserted: 3})

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/georefresh/georefresh/internal/config"
+	pipelines "github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/rig"
 	"github.com/georefresh/georefresh/workflows"
 )
@@ -37,7 +38,7 @@ func TestAnEditLeadsToABackfill(t *testing.T) {
 		f.RequireSame(edit.want, all)
 	}
 	require.Equal(t, "t", f.Text("SELECT has_table_privilege('public', 'live.t_active', 'SELECT')"))
-	require.Zero(t, f.Int("SELECT count(*) FROM pg_trigger WHERE tgname LIKE 'georefresh%'"), "the captures of earlier definitions are gone")
+	require.Zero(t, f.triggers(), "the captures of earlier definitions are gone")
 }
 
 func TestSwitchingBetweenSoftAndHardDeletes(t *testing.T) {
@@ -145,7 +146,78 @@ func TestASwappedSourceColumnIsReadAgain(t *testing.T) {
 		require.Contains(t, f.Refresh("p").Warnings[0], `the column "name" of public.t was replaced`)
 		f.requireConverged()
 
-		f.Exec("ALTER TABLE t RENAME name TO title")
+		f.Exec("ALTER TABLE t DROP name")
 		require.Contains(t, f.backfill().Warnings[0], `the column "name" has left the source`)
+	})
+}
+
+func TestABackfillFollowsRenamedSourceColumns(t *testing.T) {
+	f := setup(t, fill(1, 2), byTrigger)
+	f.Refresh("p")
+	f.Exec("ALTER TABLE t RENAME id TO gid; ALTER TABLE t RENAME name TO title; ALTER TABLE t RENAME geom TO shape; DELETE FROM t WHERE gid = 1")
+	require.Contains(t, f.RefreshFails("p"), "to follow a rename")
+	require.Empty(t, f.backfill().Warnings)
+	f.RequireSame("SELECT gid, title, shape FROM t", "SELECT gid, title, shape FROM live.t_active")
+	require.EqualValues(t, 1, f.triggers())
+}
+
+func TestAnOldFileThatNeverRanDoesNotUndoAnEdit(t *testing.T) {
+	t.Parallel()
+	f := fixture{Rig: rig.New(t)}
+	f.Exec(createT + ";" + fill(1, 4))
+	old := filepath.Join(f.Dir, "old.yml")
+	f.ConfigureAt(old, pipeline(byTrigger+", where: id = 1"))
+	f.configure(byTrigger)
+	stop := f.StartWorker()
+	f.Refresh("p")
+	stop()
+
+	f.StartWorkerAt(old)
+	f.refresh(counts{})
+	f.ConfigureAt(old, pipeline(byTrigger+", where: id = 1")) // deployed anew, but the caller has the right file
+	_, err := f.Wait(f.Start("", workflows.IncrementalRefresh, workflows.RefreshInput{Pipeline: "p", Definition: f.Text("SELECT hash FROM georefresh.definition")}))
+	require.NoError(t, err)
+	f.requireConverged()
+}
+
+func (f fixture) triggers() int64 {
+	return f.Int("SELECT count(*) FROM pg_trigger WHERE tgname LIKE 'georefresh%'")
+}
+
+func TestNoTriggerIsLeftBehind(t *testing.T) {
+	f := setup(t, fill(1, 2), byTrigger)
+	f.Refresh("p")
+	f.Exec("ALTER TABLE t ADD code serial UNIQUE")
+	f.configure(byTrigger + ", key: [code]")
+	require.Contains(t, f.RefreshFails("p"), `has rows, and no column "code" to match them by`)
+	require.EqualValues(t, 1, f.triggers(), "the failed edit's own is gone")
+
+	reader := f.Begin()
+	exec(t, reader, "SELECT FROM t")
+	f.configure(byWatermark)
+	f.Refresh("p")
+	require.EqualValues(t, 1, f.triggers(), "a reader is in the way")
+	require.NoError(t, reader.Rollback(t.Context()))
+	f.Exec("UPDATE georefresh.footprint SET noted_at = now() - interval '1 hour';" + fill(3, 3))
+	f.Refresh("p")
+	require.Zero(t, f.triggers())
+}
+
+func TestAColumnThatIsLeftOutLeavesTheMapOrIsNamed(t *testing.T) {
+	t.Parallel()
+	t.Run("our table, under a new pipeline", func(t *testing.T) {
+		f := setup(t, fill(1, 2), byTrigger)
+		f.Refresh("p")
+		f.with(func(_ *pipelines.Runtime, p *pipelines.Pipeline) error { return p.Remove(t.Context()) })
+		f.refresh(counts{Batches: 1, Unchanged: 2})
+		f.configure(byTrigger, "transform: {exclude: [name]}")
+		f.Refresh("p")
+		f.RequireSame("SELECT id, geom, updated_at FROM t", "SELECT * FROM live.t_active")
+	})
+	t.Run("the user's table", func(t *testing.T) {
+		f := setup(t, ownTarget+fill(1, 2), byTrigger)
+		f.Refresh("p")
+		f.configure(byTrigger, "transform: {exclude: [name]}")
+		require.Contains(t, f.Refresh("p").Warnings[0], `the column "name" is not copied, and stays in live.t`)
 	})
 }

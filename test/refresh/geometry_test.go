@@ -166,3 +166,10 @@ func TestLargeShapesDoNotHoldUpTheRest(t *testing.T) {
 		require.Zero(t, f.Int("SELECT count(*) FROM georefresh.queue"))
 	})
 }
+
+func TestGeographyAcross180IsCutForAPlane(t *testing.T) {
+	f := setup(t, `ALTER TABLE t ALTER geom TYPE geography; INSERT INTO t VALUES (1, 'a', 'POLYGON((171 0,-170 0,-170 10,171 10,171 0))')`,
+		byTrigger, "target: {table: live.t, srid: 3857}")
+	require.EqualValues(t, 1, f.Refresh("p").Repaired)
+	require.Equal(t, "(2,190)", f.Text("SELECT (ST_NumGeometries(geom), round(ST_Area(ST_Transform(geom, 4326)))) FROM live.t"))
+}

@@ -157,3 +157,31 @@ func TestATruncateBetweenDetectAndTransformDeletesNothing(t *testing.T) {
 	require.ErrorContains(t, err, "delete 2000 of")
 	require.EqualValues(t, 2000, f.Int("SELECT count(*) FROM live.t_active"))
 }
+
+func TestRejectedDeletesStayUntilABackfillAsksAgain(t *testing.T) {
+	f := setup(t, fill(1, 20), byTrigger, "hold: {min_rows: 10}")
+	f.Refresh("p")
+	f.Exec("DELETE FROM t WHERE id <= 11")
+	f.requireHeld("11 of", 20)
+	f.decide("reject")
+	f.Exec(fill(21, 30)) // so that they are no longer half of the layer
+	f.Refresh("p")
+	f.Exec("VACUUM FULL t")
+	f.refresh(counts{Batches: 1, Unchanged: 19})
+
+	_, err := f.Wait(f.Start("", workflows.Backfill, workflows.BackfillInput{Pipeline: "p"}))
+	require.ErrorContains(t, err, "delete 11 of the layer's 30 rows")
+	f.decide("approve")
+	require.EqualValues(t, 11, f.backfill().Deleted)
+	require.Empty(t, f.letters())
+}
+
+func TestQueuedKeysDoNotSlipPastTheHold(t *testing.T) {
+	f := setup(t, fill(1, 20), byTrigger, "hold: {min_rows: 10}", "batch: {rows: 2}")
+	f.Refresh("p")
+	// A backfill ends by reading the queue, and does not look at the capture.
+	f.Exec("INSERT INTO georefresh.queue SELECT p.id, ARRAY[t.id]::text, true, 0 FROM t, georefresh.pipeline p; DELETE FROM t")
+	require.Zero(t, f.Backfill(workflows.BackfillInput{Pipeline: "p", Where: "false"}).Deleted)
+	require.Zero(t, f.Int("SELECT count(*) FROM georefresh.queue"))
+	f.requireHeld("20 of", 20)
+}

@@ -78,3 +78,14 @@ func TestADeadLetterThatIsReadAgainCountsOnce(t *testing.T) {
 	f.refresh(counts{})
 	require.Len(t, f.letters(), 1)
 }
+
+func TestAnIntegerThatWasFarTooHighIsGotOver(t *testing.T) {
+	f := setup(t, "ALTER TABLE t ADD version bigserial;"+fill(1, 2)+"UPDATE t SET version = 1e12 WHERE id = 2", "table: t, capture: watermark, updated_at: version")
+	f.Eventually("the floor is at the outlier", func() bool {
+		f.Refresh("p")
+		return f.Text("SELECT checkpoint #>> '{floor,bound,value}' FROM georefresh.pipeline") == "1000000000000"
+	})
+	f.Exec(fill(3, 3) + "UPDATE t SET version = DEFAULT WHERE id = 2")
+	require.Contains(t, f.Refresh("p").Warnings[0], "has gone back")
+	f.requireConverged()
+}

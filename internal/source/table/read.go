@@ -3,6 +3,8 @@ package table
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
@@ -38,7 +40,8 @@ func (t *Table) readRange(ctx context.Context, tx pgx.Tx, s source.Selection, ea
 func (t *Table) readKeys(ctx context.Context, tx pgx.Tx, keys []string, each func(source.Row) error) error {
 	key := t.Key()
 	partial := map[string]bool{}
-	if key.Nullable() { // NULL equals nothing, so the look-up below would take these rows for deleted
+	// NULL equals nothing, so the look-up below would take these rows for deleted.
+	if key.Nullable() && slices.ContainsFunc(keys, func(k string) bool { return strings.Contains(k, "NULL") }) {
 		from := fmt.Sprintf("%s t WHERE %s AND %s = ANY ($1::text[])", t.layer(source.Filter{}), key.Partial("t"), key.Text("t"))
 		err := t.stream(ctx, tx, "true", key.Text("t"), from, []any{keys}, func(row source.Row) error {
 			partial[row.Key] = true

@@ -29,7 +29,8 @@ type State struct {
 type Part struct {
 	OID  uint32 `json:"-"`
 	Name string `json:"-"` // as SQL
-	// Stamp changes when the part is truncated, rewritten or attached anew.
+	// Stamp changes when the part is truncated, rewritten or attached anew, and
+	// for an unlogged one when its server restarts, which may have emptied it.
 	Stamp string `json:"stamp"`
 }
 
@@ -66,7 +67,9 @@ func (t *Table) State(ctx context.Context, db pg.DB) (State, error) {
 			SELECT $1::oid, ''
 			UNION ALL
 			SELECT i.inhrelid, attached || '.' || i.xmin::text FROM tree JOIN pg_inherits i ON i.inhparent = tree.oid)
-		SELECT c.oid, format('%I.%I', n.nspname, c.relname), c.relfilenode || attached, c.relkind = 'f'
+		SELECT c.oid, format('%I.%I', n.nspname, c.relname), c.relfilenode || attached ||
+			CASE c.relpersistence WHEN 'u' THEN '.' || extract(epoch FROM pg_postmaster_start_time()) ELSE '' END,
+			c.relkind = 'f'
 		FROM tree JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = c.relnamespace
 		WHERE c.relkind <> 'p'`, s.Table)
 	for _, p := range parts {
@@ -127,7 +130,7 @@ func (t *Table) Restored() *source.GapError {
 
 // Risks lists what makes reading by key slow or unsure.
 func (t *Table) Risks(relation *pg.Relation) []string {
-	if t.Layout.KeyUnique {
+	if relation.IsUnique(t.Key().Names()) {
 		return nil
 	}
 	risk := "rows that share a key become a dead letter"

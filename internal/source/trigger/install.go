@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/pg"
@@ -149,7 +151,9 @@ func (c *Capture) Install(ctx context.Context) error {
 		}
 		return pg.ExecAll(ctx, tx, statements...)
 	})
-	if err != nil {
+	if fault.Code(err) == pgerrcode.LockNotAvailable {
+		return fmt.Errorf("installing the capture trigger on %s waits for open transactions that have written to the table: %w", c.Layout.Source, err)
+	} else if err != nil {
 		return fmt.Errorf("installing the capture trigger on %s: %w", c.Layout.Source, err)
 	}
 	return nil
@@ -163,14 +167,19 @@ func (c *Capture) Grants(role string) []string {
 	}
 }
 
-// Remove implements [source.Capture]. The trigger stays while others read it.
-func (c *Capture) Remove(ctx context.Context) error {
+// Footprint implements [source.Capture].
+func (c *Capture) Footprint() string { return c.name }
+
+// Remove takes a reader off the capture with that footprint, and takes the capture
+// away unless others read it.
+func Remove(ctx context.Context, db *pgxpool.Pool, footprint, reader string) error {
+	c := &Capture{name: footprint, reader: reader}
 	// Dropping the function takes its triggers with it, wherever their table has moved.
 	drop := []string{
 		fmt.Sprintf("DROP FUNCTION IF EXISTS %s() CASCADE", c.audit()),
 		fmt.Sprintf("DROP TABLE IF EXISTS %s, %s", c.audit(), c.readers()),
 	}
-	err := pg.Write(ctx, c.DB, func(tx pgx.Tx) error {
+	err := pg.Write(ctx, db, func(tx pgx.Tx) error {
 		if err := pg.ExecAll(ctx, tx, sqlc.LockSchema, pg.BriefLocks); err != nil {
 			return err
 		}
@@ -192,7 +201,7 @@ func (c *Capture) Remove(ctx context.Context) error {
 		return pg.ExecAll(ctx, tx, drop...)
 	})
 	if err != nil {
-		return fault.WithRemedy(fmt.Errorf("removing the capture trigger from %s: %w", c.Layout.Source, err),
+		return fault.WithRemedy(fmt.Errorf("removing the capture trigger %s: %w", c.trigger(), err),
 			"have its owner run "+strings.Join(drop, "; "))
 	}
 	return nil

@@ -114,7 +114,7 @@ func (c *Capture) query(p position, w column) (query string, args []any) {
 		where, order = w.sql()+" IS NULL AND "+key.Whole("t"), key.Columns("t")
 		after = key.Compare("t", ">", "$1::text")
 	case cursor.Phase == partialKeys && key.Nullable():
-		where, order = key.Partial("t"), key.Text("t")
+		where, order = fmt.Sprintf("(%s OR %s IS NULL) AND %s", p.Floor.Bound.above(w), w.sql(), key.Partial("t")), key.Text("t")
 		after = order + " > $1::text"
 	default:
 		return "", nil

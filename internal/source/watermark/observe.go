@@ -46,6 +46,10 @@ func (c *Capture) observe(ctx context.Context, p *position) error {
 		}
 		p.Seen = 0 // after a crash, a server may hand out a transaction ID again
 	}
+	if floor := p.Floor.Bound; w.IsInteger() && floor != nil && seen.newest != nil && seen.newest.Value < floor.Value {
+		return &source.GapError{Routine: true, Cause: fmt.Sprintf(
+			"the highest value of %q has gone back, so changes below the old one may have been missed", w.Name)}
+	}
 	if p.Booted, p.Newest = booted.Unix(), nil; seen.newest != nil {
 		p.Newest = &seen.newest.Value
 	}

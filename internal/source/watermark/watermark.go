@@ -218,5 +218,5 @@ func (c *Capture) Grants(string) []string { return nil }
 // Release implements [source.Capture]. The source keeps nothing for us.
 func (c *Capture) Release(context.Context, source.Checkpoint) error { return nil }
 
-// Remove implements [source.Capture].
-func (c *Capture) Remove(context.Context) error { return nil }
+// Footprint implements [source.Capture].
+func (c *Capture) Footprint() string { return "" }

@@ -1,0 +1,6 @@
+package rig
+
+import "syscall"
+
+// dieWithParent covers a test binary that times out, and so runs no clean-up.
+func dieWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }
