@@ -86,6 +86,10 @@ func (l *Layout) Drift(pipeline string, current []pg.Column) error {
 				fmt.Sprintf("bring it back, or run `georefresh backfill %s` to follow a rename or go on without it", pipeline),
 				"the source table %s has lost its column %q", l.Source, input.Name)
 		}
+		if now.Number != input.Number && now.Type == input.Type {
+			return fault.Permanentf(fmt.Sprintf("run `georefresh backfill %s` to copy the new one", pipeline),
+				"the column %q of the source table %s is not the one that was read before: it was replaced, or restored from a backup", input.Name, l.Source)
+		}
 		if now.Type != input.Type {
 			return fault.Permanentf(
 				fmt.Sprintf("change it back, or run `georefresh backfill %s` to adopt the new type", pipeline),

@@ -62,7 +62,7 @@ func TestBackfill(t *testing.T) {
 
 	other := f.ConfigFile + ".other"
 	f.ConfigureAt(other, pipeline(f.name, "live.other"))
-	require.Contains(t, f.run(0, "backfill", f.name, "--config", other).Stderr, "warning: the worker's configuration defines this pipeline otherwise")
+	require.Contains(t, f.run(0, "backfill", f.name, "--config", other).Stderr, "warning: your configuration defines this pipeline otherwise")
 }
 
 func TestPauseAndResume(t *testing.T) {

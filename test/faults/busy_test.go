@@ -27,8 +27,8 @@ func TestRunEndsHoweverBusyTheSourceIs(t *testing.T) {
 		f.Exec(echo)
 		f.startWorker("w")
 
-		// The catch-up after a baseline begins when that has ended, and so takes its echoes too.
-		require.Equal(t, counts{Batches: 1 + 2, Inserted: 8 + 8, Updated: 8}, countsOf(f.Refresh("p")))
+		require.Equal(t, counts{Batches: 1, Inserted: 8}, countsOf(f.Refresh("p")))
+		require.Equal(t, counts{Batches: 2, Inserted: 8, Updated: 8}, countsOf(f.Refresh("p")))
 		require.Equal(t, counts{Batches: 4, Inserted: 16, Updated: 16}, countsOf(f.Refresh("p")))
 
 		f.Exec("DROP TRIGGER echo ON live.t")

@@ -81,8 +81,8 @@ func TestAWorkerWithTheOldFileDoesNotUndoAnEdit(t *testing.T) {
 	f := fixture{Rig: rig.New(t)}
 	f.Exec(createT + ";" + fill(1, 4))
 	edited := filepath.Join(f.Dir, "edited.yml")
-	f.ConfigureAt(edited, pipeline(byTrigger+", where: id % 2 = 0"))
 	f.configure(byTrigger)
+	f.ConfigureAt(edited, pipeline(byTrigger+", where: id % 2 = 0"))
 	refreshWith := func(file string) {
 		defer f.StartWorkerAt(file)()
 		f.Refresh("p")
@@ -143,8 +143,13 @@ func TestASwappedSourceColumnIsReadAgain(t *testing.T) {
 		f := setup(t, fill(1, 2), source)
 		f.Refresh("p")
 		f.Exec("ALTER TABLE t RENAME name TO old; ALTER TABLE t ADD name text DEFAULT 'new'")
-		require.Contains(t, f.Refresh("p").Warnings[0], `the column "name" of public.t was replaced`)
+		require.Contains(t, f.RefreshFails("p"), `the column "name" of the source table public.t is not the one that was read before`)
+		f.backfill()
 		f.requireConverged()
+
+		// One that is not copied may still be in the condition.
+		f.Exec("ALTER TABLE t DROP old; ALTER TABLE t ADD old text")
+		require.Contains(t, f.Refresh("p").Warnings[0], `the column "old" of public.t was replaced`)
 
 		f.Exec("ALTER TABLE t DROP name")
 		require.Contains(t, f.backfill().Warnings[0], `the column "name" has left the source`)

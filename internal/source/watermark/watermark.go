@@ -112,14 +112,23 @@ func (c *Capture) Start(ctx context.Context) (source.Checkpoint, error) {
 	if err := c.observe(ctx, &p); err != nil {
 		return nil, err
 	}
+	// A table that was loaded in one statement has all its rows at the floor, and the
+	// first refresh would look through them. With so short a lookback, it can be waited out.
+	if sample, lookback := p.Pass.Floor.Sample, c.Pipeline.Source.Lookback; sample != nil && sample.Bound.Exclusive && lookback != nil && *lookback <= clockSlack {
+		p.finish()
+		if err := sleep(ctx, clockSlack); err != nil {
+			return nil, err
+		}
+		if err := c.observe(ctx, &p); err != nil {
+			return nil, err
+		}
+	}
 	// Without a floor, each refresh would look through the whole table. Most
 	// transactions are short, so it is worth a moment's wait to get one.
 	first := p.Pass
 	for deadline := time.Now().Add(2 * time.Second); len(first.Floor.Marks) > 0 && time.Now().Before(deadline); {
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(50 * time.Millisecond):
+		if err := sleep(ctx, 50*time.Millisecond); err != nil {
+			return nil, err
 		}
 		open, err := openTransactions(ctx, c.DB)
 		if err != nil {
@@ -129,6 +138,15 @@ func (c *Capture) Start(ctx context.Context) (source.Checkpoint, error) {
 	}
 	p.finish() // the baseline stands in for this pass
 	return json.Marshal(p)
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
 }
 
 // finish ends the pass.
