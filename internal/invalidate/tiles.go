@@ -19,7 +19,9 @@ import (
 // or a surface stands as a box round it, since renderers differ in how they draw it.
 const shapes = `
 SELECT ST_AsBinary(ST_Force2D(ST_Transform(CASE
-		WHEN ST_HasArc(shape) OR ST_GeometryType(shape) !~ '^ST_(Multi)?(Point|LineString|Polygon)$' AND ST_AsText(shape) ~ 'CURVE|SURFACE|TIN|TRIANGLE'
+		WHEN ST_GeometryType(shape) IN ('ST_Point', 'ST_LineString', 'ST_Polygon', 'ST_MultiPoint', 'ST_MultiLineString', 'ST_MultiPolygon')
+		THEN shape
+		WHEN ST_AsText(shape, 0) ~ 'CIRCULAR|CURVE|SURFACE|TIN|TRIANGLE' -- at any depth of a collection
 		THEN ST_Segmentize(ST_Envelope(shape), greatest(ST_XMax(shape) - ST_XMin(shape), ST_YMax(shape) - ST_YMin(shape), 1e-6) / 16)
 		ELSE shape END, 4326)))
 FROM (SELECT bytes::geometry AS shape FROM georefresh.outbox_shape, unnest(ARRAY[old_geom, new_geom]) bytes
