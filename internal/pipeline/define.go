@@ -118,7 +118,8 @@ func (p *Pipeline) adopt(ctx context.Context, tx pgx.Tx, old *Pipeline, now sqlc
 			return err
 		}
 	}
-	if old.Defined() && !sameJSON(old.Layout.SourceKey, p.Layout.SourceKey) { // the baseline files them again, by the new key
+	sameKey := func(a, b pg.Column) bool { return a.Name == b.Name && a.KeyType() == b.KeyType() }
+	if p.Earlier != nil && !slices.EqualFunc(p.Earlier.Layout.SourceKey, p.Layout.SourceKey, sameKey) { // the baseline files them again, by the new key
 		if err := q.DeleteLetters(ctx, now.ID); err != nil {
 			return err
 		}
