@@ -60,6 +60,9 @@ const (
 	ReindexAlways = "always"
 	ReindexNever  = "never"
 
+	DirtyExact  = "exact"
+	DirtyShapes = "shapes"
+
 	CacheList    = "list"
 	CacheWebhook = "webhook"
 )
@@ -140,6 +143,7 @@ type Tiles struct {
 	MaxZoom    int      `yaml:"maxzoom"`
 	Buffer     int      `yaml:"buffer"`
 	Properties []string `yaml:"properties"` // nil: every column
+	Dirty      string   `yaml:"dirty"`
 	Purge      []Cache  `yaml:"purge"`
 }
 

@@ -42,7 +42,7 @@ func TestAnExplicitZeroIsNotTheDefault(t *testing.T) {
     source: {table: t, capture: watermark, updated_at: at, lookback: 0}
     target: {table: u}
     tiles: {maxzoom: "0", buffer: 0, properties: []}`)
-	assert.Equal(t, config.Tiles{Properties: []string{}}, p.Tiles)
+	assert.Equal(t, config.Tiles{Properties: []string{}, Dirty: "exact"}, p.Tiles)
 	assert.Equal(t, new(time.Duration(0)), p.Source.Lookback)
 }
 
@@ -130,6 +130,7 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		minimal + "    batch: {rows: 0}":           "must be from 1 to 1000000, not 0",
 		minimal + "    batch: {bytes: lots}":       "is not a size",
 		minimal + "    hold: {share: .nan}":        "must be from 0 to 1",
+		minimal + "    tiles: {dirty: boxes}":      "tiles.dirty: must be one of exact, shapes",
 		minimal + "    tiles: {minzoom: 15}":       "maxzoom: must be from 15 to 24, not 14",
 		minimal + "    transform: {columns: name}": "must be a list",
 		minimal + "    transform: {extent: [1]}":   "west, south, east and north",

@@ -23,7 +23,7 @@ func (p *Pipeline) UnmarshalYAML(node *yaml.Node) error {
 		Hold:      Hold{Share: 0.5, MinRows: 1000},
 		Reindex:   ReindexAuto,
 		Retention: week,
-		Tiles:     Tiles{MaxZoom: 14, Buffer: 64},
+		Tiles:     Tiles{MaxZoom: 14, Buffer: 64, Dirty: DirtyExact},
 	}
 	type plain Pipeline
 	return node.Decode((*plain)(p))

@@ -113,6 +113,7 @@ func (r *reader) tiles(at string, t Tiles) {
 	within(r, at+".maxzoom", t.MaxZoom, min(t.MinZoom, 24), 24)
 	within(r, at+".buffer", t.Buffer, 0, 4096)
 	r.columns(at+".properties", t.Properties)
+	r.oneOf(at+".dirty", t.Dirty, DirtyExact, DirtyShapes)
 
 	seen := map[string]bool{}
 	for i, c := range t.Purge {

@@ -208,10 +208,12 @@ CREATE TABLE georefresh.outbox (
 CREATE INDEX ON georefresh.outbox (pipeline_id, batch) WHERE tiles IS NULL;
 
 CREATE TABLE georefresh.outbox_shape (
-    pipeline_id integer NOT NULL,
-    batch       bigint NOT NULL,
-    old_geom    bytea, -- NULL also where it equals the new one
-    new_geom    bytea
+    pipeline_id   integer NOT NULL,
+    batch         bigint NOT NULL,
+    old_geom      bytea, -- NULL also where it equals the new one
+    new_geom      bytea,
+    -- The row has both shapes, and none of the properties that tiles carry changed.
+    geometry_only boolean NOT NULL
 );
 ALTER TABLE georefresh.outbox_shape ALTER old_geom SET STORAGE EXTERNAL, ALTER new_geom SET STORAGE EXTERNAL;
 CREATE INDEX ON georefresh.outbox_shape (pipeline_id, batch);

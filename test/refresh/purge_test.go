@@ -62,6 +62,42 @@ func TestTileLists(t *testing.T) {
 	}
 }
 
+func TestAMovedVertexPurgesOnlyTheTilesNearIt(t *testing.T) {
+	t.Parallel()
+	const (
+		polygon = "'SRID=4326;POLYGON((0 0,20 0,20 20,11 20,10 %d,9 20,0 20,0 0))'"
+		curved  = "'SRID=4326;CURVEPOLYGON(COMPOUNDCURVE((0 0,20 0,20 20,11 20),CIRCULARSTRING(11 20,10 %d,9 20),(9 20,0 20,0 0)))'"
+		inside  = "8/135/120"
+		vertex  = "8/135/112"
+	)
+	for name, tc := range map[string]struct {
+		shape, also, tiles, transform string
+		whole                         bool
+	}{
+		"alone":                      {shape: polygon, transform: "exclude: [updated_at]"},
+		"with a column not in tiles": {shape: polygon, tiles: "properties: [name]"},
+		"with a property":            {shape: polygon, tiles: "properties: [name]", also: ", name = 'b'", whole: true},
+		"with a default property":    {shape: polygon, whole: true}, // updated_at
+		"with dirty shapes":          {shape: polygon, tiles: "properties: [name], dirty: shapes", whole: true},
+		"of a curve":                 {shape: curved, tiles: "properties: [name]", whole: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := setup(t, "INSERT INTO t VALUES (1, 'a', "+fmt.Sprintf(tc.shape, 21)+")", byTrigger,
+				"transform: {"+tc.transform+"}", "tiles: {minzoom: 8, maxzoom: 8, purge: [{type: list, dir: expired}], "+tc.tiles+"}")
+			f.Refresh("p")
+			f.Exec("UPDATE t SET geom = " + fmt.Sprintf(tc.shape, 22) + tc.also)
+			_, tiles := f.list(f.refresh(counts{Batches: 1, Updated: 1}).LastBatch)
+			require.Contains(t, tiles, vertex)
+			if tc.whole {
+				require.Contains(t, tiles, inside)
+				require.Greater(t, len(tiles), 15*15)
+			} else {
+				require.Less(t, len(tiles), 10)
+			}
+		})
+	}
+}
+
 func TestDroppingAColumnPurgesTheWholeLayer(t *testing.T) {
 	const tiles = "tiles: {maxzoom: 0, purge: [{type: list, dir: expired}]}"
 	f := setup(t, fill(1, 2), byTrigger, tiles)
