@@ -126,6 +126,13 @@ func (c change) String() string {
 	return fmt.Sprintf("from %s to %s", before, after)
 }
 
+func TestSpikeBeyondAChangedEdgeIsNotMissed(t *testing.T) {
+	v := newJudge(t, testenv.NewDB(t)).try(Grid{MaxZoom: 7, Buffer: 64},
+		change{parse(t, "LINESTRING(1 1,9 1,30 1,9 1,9 30)"), parse(t, "LINESTRING(1 5,9 1,30 1,9 1,9 30)")})
+	assert.Empty(t, v.missed)
+	assert.Less(t, v.dirty, v.whole)
+}
+
 func TestNoChangedTileIsMissed(t *testing.T) {
 	j := newJudge(t, testenv.NewDB(t))
 	var changed, dirty, whole int64

@@ -8,7 +8,7 @@ package tile
 // comparison of bytes or ETags does not.
 type reorderer struct {
 	tree    *tree
-	reach   float64
+	grid    Grid
 	outline []edge
 	changed []edge
 	near    [maxZoom + 1][]int // for each zoom, the outline's edges that touch the tile in hand
@@ -20,8 +20,8 @@ type reorderer struct {
 // and that have a side in line with a changed edge. It reports whether it could
 // afford to find them all.
 func (s *Set) markReordered(outline, changed []edge) bool {
-	o := reorderer{tree: &s.tree, reach: s.grid.reach(), outline: outline, changed: changed}
-	o.work = (len(outline) + len(changed)) * (s.tree.depth + 1) * workPerEdgeZoom
+	o := reorderer{tree: &s.tree, grid: s.grid, outline: outline, changed: changed}
+	o.work = (len(outline) + len(changed)) * (s.grid.MaxZoom + 1) * workPerEdgeZoom
 	every := make([]int, max(len(outline), len(changed)))
 	for i := range every {
 		every[i] = i
@@ -32,11 +32,13 @@ func (s *Set) markReordered(outline, changed []edge) bool {
 
 // visit takes the lists of a tile's parent, and returns the tile's new state.
 func (o *reorderer) visit(r ref, zoom int, centre point, width float64, near, inLine []int) ref {
-	if o.work -= len(near) + len(inLine); r == full || o.work < 0 {
+	if r == full || o.work < 0 || zoom > o.grid.MaxZoom {
 		return r
 	}
+	o.work -= len(near) + len(inLine)
+	reach := width * o.grid.reach()
 	// Rounding decides on which side of the border a vertex between these two falls.
-	outer, inner := square(centre, width*o.reach), square(centre, width*(o.reach-2.0*slack/extent))
+	outer, inner := square(centre, reach), square(centre, reach-width*2*slack/extent)
 	inLine = keep(&o.inLine[zoom], inLine, func(i int) bool {
 		b := o.changed[i].bounds()
 		return b.minX <= outer.maxX && outer.minX <= b.maxX || b.minY <= outer.maxY && outer.minY <= b.maxY
@@ -44,15 +46,8 @@ func (o *reorderer) visit(r ref, zoom int, centre point, width float64, near, in
 	if len(inLine) == 0 {
 		return r
 	}
-	near = keep(&o.near[zoom], near, func(i int) bool { return o.outline[i].touches(outer, centre, width*o.reach) })
+	near = keep(&o.near[zoom], near, func(i int) bool { return o.outline[i].touches(outer, centre, reach) })
 	if len(near) < 2 {
-		return r
-	}
-	dirty := o.passes(near, inner) > 1 && o.crossesSide(inLine, outer, inner)
-	if zoom >= o.tree.depth {
-		if dirty {
-			return o.tree.fill(r)
-		}
 		return r
 	}
 
@@ -60,14 +55,23 @@ func (o *reorderer) visit(r ref, zoom int, centre point, width float64, near, in
 	if r != clean {
 		children = *o.tree.at(r)
 	}
+	// This goes on below the tree's depth, since a tile may qualify where its parent does not.
 	step := width / 4
 	for q, d := range [4]point{{-step, -step}, {step, -step}, {-step, step}, {step, step}} {
 		children[q] = o.visit(children[q], zoom+1, point{centre.x + d.x, centre.y + d.y}, width/2, near, inLine)
 	}
+	if children == (node{}) && (o.passes(near, inner) < 2 || !o.crossesSide(inLine, outer, inner)) {
+		return r
+	}
+	return o.store(r, zoom, children)
+}
+
+// store makes a tile dirty, with the given children.
+func (o *reorderer) store(r ref, zoom int, children node) ref {
+	if zoom >= o.tree.depth {
+		return full
+	}
 	if r == clean {
-		if !dirty && children == (node{}) {
-			return clean
-		}
 		var ok bool
 		if r, ok = o.tree.alloc(); !ok {
 			for _, child := range children {
