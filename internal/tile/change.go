@@ -1,7 +1,6 @@
 package tile
 
 import (
-	"math"
 	"reflect"
 	"slices"
 
@@ -10,8 +9,8 @@ import (
 
 // AddChange marks the tiles that may render differently when one feature's shape
 // goes from before to after, and nothing else about it changes: those that a
-// changed edge touches, those that a ring has moved over, and those that may
-// list a polygon's pieces in another order.
+// changed edge touches, those that a ring has moved over, and the few to which
+// ST_AsMVTGeom's simplifying and clipping carry the change.
 //
 // It has the effect of [Set.Add] on both shapes unless they are lines or polygons
 // of one type, with the same parts, rings and winding, inside the Mercator square.
@@ -39,10 +38,11 @@ func (s *Set) markChange(before, after geom.T) bool {
 	for i := range was {
 		// Each ring is marked alone, so the result holds whatever the renderer's fill rule.
 		edges := changedEdges(was[i], is[i])
-		if !solid && len(edges) > 0 {
-			edges = slices.Concat(edges, hairpins(was[i]), hairpins(is[i]))
+		if len(edges) == 0 {
+			continue
 		}
 		s.mark(figure{edges: edges, solid: solid})
+		s.markSimplified(was[i], is[i], edges)
 		changed = append(changed, edges...)
 	}
 	if !solid {
@@ -67,22 +67,6 @@ func changedEdges(before, after path) []edge {
 		added[i] = edge{e.b, e.a}
 	}
 	return append(removed, added...)
-}
-
-// hairpins returns the edges on which a line turns straight back, or so nearly that
-// rounding may make it so. PostGIS 3.3 draws or drops such a spike according to the
-// vertices that lead up to it, so it can change while its own edges do not.
-func hairpins(p path) (back []edge) {
-	const sharpest = 1.0 / 32 // the tangent of the angle
-	edges := appendEdges(nil, slices.Compact(slices.Clone(p.vertices)))
-	for i := 1; i < len(edges); i++ {
-		in, out := edges[i-1], edges[i]
-		against := (in.a.x-in.b.x)*(out.b.x-out.a.x) + (in.a.y-in.b.y)*(out.b.y-out.a.y)
-		if math.Abs(in.cross(out.b)) <= sharpest*against {
-			back = append(back, out)
-		}
-	}
-	return back
 }
 
 func appendEdges(edges []edge, vertices []point) []edge {

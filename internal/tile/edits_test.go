@@ -133,6 +133,14 @@ func TestSpikeBeyondAChangedEdgeIsNotMissed(t *testing.T) {
 	assert.Less(t, v.dirty, v.whole)
 }
 
+func TestEdgeMergedWithAChangedOneIsNotMissed(t *testing.T) {
+	const format = `LINESTRING(-71.12109375 57.854105123,-70.76953125 57.947512864,-71.296875 58.040678034,
+		-71.296875 57.947512864,%s,-71.296875 57.760454428,-71.82421875 57.572422653)`
+	v := newJudge(t, testenv.NewDB(t)).try(Grid{MaxZoom: 10, Buffer: 256},
+		change{parse(t, fmt.Sprintf(format, "-71.12109375 57.572422653")), parse(t, fmt.Sprintf(format, "-70.76953125 57.947512864"))})
+	assert.Empty(t, v.missed)
+}
+
 func TestNoChangedTileIsMissed(t *testing.T) {
 	j := newJudge(t, testenv.NewDB(t))
 	var changed, dirty, whole int64

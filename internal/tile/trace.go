@@ -14,6 +14,7 @@ const (
 type figure struct {
 	edges []edge
 	solid bool
+	spare int // how many of the grid's deepest zooms to leave unmarked
 }
 
 // A cell is a tile on the way down the tree, with what is known of the figure.
@@ -31,6 +32,7 @@ type tracer struct {
 	figure
 	tree    *tree
 	reach   float64
+	last    int // the deepest zoom to mark
 	bounds  box
 	near    [maxZoom + 2][]int32 // one list for each zoom, then one of all edges
 	work    int64
@@ -43,7 +45,7 @@ func (s *Set) mark(f figure) {
 		return
 	}
 	t := &s.tracer
-	t.figure, t.tree, t.reach = f, &s.tree, s.grid.reach()
+	t.figure, t.tree, t.reach, t.last = f, &s.tree, s.grid.reach(), s.grid.MaxZoom-f.spare
 	t.bounds = f.edges[0].bounds()
 	every := t.near[maxZoom+1][:0]
 	for i, e := range f.edges {
@@ -116,6 +118,9 @@ func (t *tracer) descend(r ref, c *cell) ref {
 	}
 	if !ok {
 		t.stopped = true
+		return r
+	}
+	if c.zoom >= t.last {
 		return r
 	}
 	step := c.width / 4
