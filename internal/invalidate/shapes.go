@@ -45,24 +45,25 @@ func addShapes(ctx context.Context, p *pipeline.Pipeline, batch int64, set *tile
 		return err
 	}
 	var (
-		oldBytes, newBytes []byte
-		geometryOnly       bool
-		unreadable         error
+		oldBytes, newBytes       []byte
+		geometryOnly, unreadable bool
 	)
 	_, err = pgx.ForEachRow(rows, []any{&oldBytes, &newBytes, &geometryOnly}, func() error {
 		before, oldErr := decode(oldBytes)
 		after, newErr := decode(newBytes)
-		switch unreadable = errors.Join(oldErr, newErr); {
-		case unreadable != nil:
+		err := errors.Join(oldErr, newErr)
+		switch {
+		case err != nil:
+			unreadable = true
 		case geometryOnly && p.Config.Tiles.Dirty == config.DirtyExact:
 			set.AddChange(before, after)
 		default:
 			set.Add(before)
 			set.Add(after)
 		}
-		return unreadable
+		return err
 	})
-	if unreadable != nil || fault.OfRow(err) {
+	if unreadable || fault.OfRow(err) {
 		p.Log.Warn("a shape cannot be placed on the map, so the whole layer is purged", "batch", batch, "error", err)
 		set.AddAll()
 		return nil

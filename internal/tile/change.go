@@ -13,7 +13,8 @@ import (
 // ST_AsMVTGeom's simplifying and clipping carry the change.
 //
 // It has the effect of [Set.Add] on both shapes unless they are lines or polygons
-// of one type, with the same parts, rings and winding, inside the Mercator square.
+// of one type, with the same parts, rings and winding, inside the Mercator square,
+// and large enough for it to matter.
 func (s *Set) AddChange(before, after geom.T) {
 	if !s.all && !s.markChange(before, after) {
 		s.Add(before)
@@ -31,7 +32,11 @@ func (s *Set) markChange(before, after geom.T) bool {
 	}
 	oldBounds, _ := boundsOf(before.FlatCoords(), before.Stride())
 	newBounds, _ := boundsOf(after.FlatCoords(), after.Stride())
-	s.extend(oldBounds.union(newBounds))
+	bounds := oldBounds.union(newBounds)
+	if s.grid.dwarfs(bounds) {
+		return false
+	}
+	s.extend(bounds)
 
 	solid := was[0].role != line
 	var changed []edge
@@ -53,6 +58,13 @@ func (s *Set) markChange(before, after geom.T) bool {
 		outline = appendEdges(outline, ring.vertices)
 	}
 	return s.markReordered(outline, changed)
+}
+
+// dwarfs reports whether a box in degrees is under a quarter of the smallest tile
+// across. Comparing shapes so small takes longer than marking them, and spares next to no tile.
+func (g Grid) dwarfs(b box) bool {
+	from, to := project(b.minX, b.maxY), project(b.maxX, b.minY)
+	return max(to.x-from.x, to.y-from.y) < 0.25/float64(int(1)<<g.MaxZoom)
 }
 
 // changedEdges returns the edges that only one of two paths has, with the new ones

@@ -33,6 +33,7 @@ func TestChangeFallsBackToWholeShapes(t *testing.T) {
 		"only heights":         {"LINESTRING Z(0 0 1,40 0 1)", "LINESTRING Z(0 0 1,40 0 2)"},
 		"beyond the square":    {bend, "LINESTRING(0 0,40 0,40 88)"},
 		"past longitude 180":   {bend, "LINESTRING(0 0,40 0,190 40)"},
+		"small shapes":         {"LINESTRING(-0.2 1,0.2 1,0.2 1.2)", "LINESTRING(-0.2 1,0.2 1,0.3 1.2)"},
 		"an empty replacement": {bend, "LINESTRING EMPTY"},
 	} {
 		before, after := parse(t, tc[0]), parse(t, tc[1])
