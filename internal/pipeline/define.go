@@ -53,7 +53,7 @@ func (r *Runtime) define(ctx context.Context, old *Pipeline, settings *config.Pi
 		if now.Generation != old.State.Generation || onlyGap && now.CheckpointVersion != old.State.CheckpointVersion {
 			return errRaced
 		}
-		return p.adopt(ctx, tx, old, now, written, run, sqlc.RestartParams{ID: now.ID, Reason: reason, Definition: now.Definition + 1, Checkpoint: checkpoint})
+		return p.adopt(ctx, tx, now, written, run, sqlc.RestartParams{ID: now.ID, Reason: reason, Definition: now.Definition + 1, Checkpoint: checkpoint})
 	})
 	if err == nil {
 		p.Log.Info("a baseline is due", "reason", reason)
@@ -88,7 +88,7 @@ func sameJSON(a, b any) bool {
 }
 
 // adopt alters the target and stores the definition, under the pipeline's lock.
-func (p *Pipeline) adopt(ctx context.Context, tx pgx.Tx, old *Pipeline, now sqlc.Pipeline, written time.Time, run Run, restart sqlc.RestartParams) error {
+func (p *Pipeline) adopt(ctx context.Context, tx pgx.Tx, now sqlc.Pipeline, written time.Time, run Run, restart sqlc.RestartParams) error {
 	q := sqlc.New(tx)
 	if err := pg.ExecAll(ctx, tx, sqlc.LockSchema, pg.BriefLocks); err != nil {
 		return err
