@@ -3,7 +3,6 @@ package workflows_test
 import (
 	"bytes"
 	"compress/gzip"
-	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -44,16 +43,12 @@ func (r recorder) refresh() execution {
 }
 
 // events waits for a run to end, and returns its history.
-func (r recorder) events(of execution) (events []*history.HistoryEvent) {
+func (r recorder) events(of execution) []*history.HistoryEvent {
 	r.T.Helper()
-	ctx, cancel := context.WithTimeout(r.T.Context(), rig.Patience)
-	defer cancel()
-	for all := r.Client.GetWorkflowHistory(ctx, of.GetWorkflowId(), of.GetRunId(), true, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); all.HasNext(); {
-		event, err := all.Next()
-		require.NoError(r.T, err)
-		events = append(events, event)
-	}
-	return events
+	r.Eventually("the run ends", func() bool {
+		return r.Status(of.GetWorkflowId(), of.GetRunId()) != enums.WORKFLOW_EXECUTION_STATUS_RUNNING
+	})
+	return r.History(of.GetWorkflowId(), of.GetRunId())
 }
 
 func (r recorder) last(of execution) *history.HistoryEvent {

@@ -13,18 +13,13 @@ import (
 
 func (f *fixture) isRunning(run client.WorkflowRun) bool {
 	f.T.Helper()
-	described, err := f.Client.DescribeWorkflow(f.T.Context(), run.GetID(), "")
-	require.NoError(f.T, err)
-	return described.Status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING
+	return f.Status(run.GetID(), "") == enums.WORKFLOW_EXECUTION_STATUS_RUNNING
 }
 
 // events returns a run's events of one type.
 func (f *fixture) events(run client.WorkflowRun, kind enums.EventType) (events []*history.HistoryEvent) {
 	f.T.Helper()
-	all := f.Client.GetWorkflowHistory(f.T.Context(), run.GetID(), run.GetRunID(), false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
-	for all.HasNext() {
-		event, err := all.Next()
-		require.NoError(f.T, err)
+	for _, event := range f.History(run.GetID(), run.GetRunID()) {
 		if event.GetEventType() == kind {
 			events = append(events, event)
 		}

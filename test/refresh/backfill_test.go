@@ -81,9 +81,6 @@ func TestAPausedPipelineAppliesNothing(t *testing.T) {
 func TestALongBaselineContinuesAsNew(t *testing.T) {
 	f := setup(t, fill(1, 110), byTrigger, "batch: {rows: 1}", "backfill: {parallel: 2}")
 	f.refresh(counts{Batches: 110, Inserted: 110})
-	baseline := f.Client.GetWorkflowHistory(t.Context(), workflows.HelperIDs("p", f.Text("SELECT uid FROM georefresh.pipeline"))[0], "", false, 0)
-	require.True(t, baseline.HasNext())
-	first, err := baseline.Next()
-	require.NoError(t, err)
+	first := f.History(workflows.HelperIDs("p", f.Text("SELECT uid FROM georefresh.pipeline"))[0], "")[0]
 	require.NotEmpty(t, first.GetWorkflowExecutionStartedEventAttributes().GetContinuedExecutionRunId())
 }

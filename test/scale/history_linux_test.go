@@ -3,7 +3,6 @@ package scale
 import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/common/v1"
-	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/proxy"
 	"google.golang.org/protobuf/proto"
 
@@ -26,9 +25,7 @@ func (h *histories) walk(r *rig.Rig, id, runID string) {
 		return all, nil
 	}}
 	var events, bytes int
-	for all := r.Client.GetWorkflowHistory(r.T.Context(), id, runID, false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); all.HasNext(); {
-		event, err := all.Next()
-		require.NoError(r.T, err)
+	for _, event := range r.History(id, runID) {
 		require.NoError(r.T, proxy.VisitPayloads(r.T.Context(), event, collect))
 		events, bytes = events+1, bytes+proto.Size(event)
 
