@@ -1,0 +1,63 @@
+package tile
+
+// Patch is a tile, and if it is Deep, also all tiles under it.
+type Patch struct {
+	Tile
+	Deep bool
+}
+
+// Cover returns at most limit patches, and at least one unless the set is empty,
+// that together have all of its tiles. They have no others where the limit
+// allows that, and otherwise give up the deepest zooms of detail.
+func (s *Set) Cover(limit int) []Patch {
+	if s.all {
+		return []Patch{{Deep: true}}
+	}
+	var patches []Patch
+	for depth := s.tree.depth; depth >= 0; depth-- {
+		patches = patches[:0]
+		fits := s.tree.cover(s.tree.root, Tile{}, depth, func(p Patch) bool {
+			if p.Deep || p.Z >= s.grid.MinZoom {
+				patches = append(patches, p)
+			}
+			return len(patches) <= limit
+		})
+		if fits {
+			break
+		}
+	}
+	return patches
+}
+
+func (t *tree) cover(r ref, at Tile, depth int, yield func(Patch) bool) bool {
+	if r == clean {
+		return true
+	}
+	deep := r == full || at.Z == depth
+	if !yield(Patch{at, deep}) {
+		return false
+	}
+	for q := 0; q < 4 && !deep; q++ {
+		if !t.cover(t.at(r)[q], at.child(q), depth, yield) {
+			return false
+		}
+	}
+	return true
+}
+
+// Tag returns the patch's cache tag, such as roads/3/4/2, or roads/3/4/2/all for a deep one.
+func (p Patch) Tag(layer string) string {
+	if p.Deep {
+		return layer + "/" + p.String() + "/all"
+	}
+	return layer + "/" + p.String()
+}
+
+// Tags returns the cache tags of all patches that have t.
+func (t Tile) Tags(layer string) []string {
+	tags := []string{Patch{Tile: t}.Tag(layer)}
+	for up := range t.Z + 1 {
+		tags = append(tags, Patch{Tile{t.Z - up, t.X >> up, t.Y >> up}, true}.Tag(layer))
+	}
+	return tags
+}
