@@ -115,6 +115,9 @@ type Pipeline struct {
 	Checksum          int64
 	Recounts          int64
 	OutboxPruned      int64
+	TilesTested       int64
+	Follower          *string
+	FollowedUntil     *time.Time
 	PrunedAt          time.Time
 	Failure           *string
 	FailedAt          *time.Time

@@ -26,6 +26,7 @@ func (q *Queries) AddEntry(ctx context.Context, pipelineID int32, batch int64, w
 const advanceConsumer = `-- name: AdvanceConsumer :exec
 UPDATE georefresh.consumer SET delivered = greatest(delivered, $1::bigint), failure = NULL
 WHERE pipeline_id = $2 AND name = $3
+RETURNING pg_notify('georefresh_outbox', pipeline_id::text)
 `
 
 func (q *Queries) AdvanceConsumer(ctx context.Context, batch int64, pipelineID int32, name string) error {
@@ -193,7 +194,7 @@ const setTiles = `-- name: SetTiles :exec
 WITH tiled AS (
     UPDATE georefresh.outbox o SET tiles = $3
     WHERE o.pipeline_id = $2 AND o.batch = $4 AND o.tiles IS NULL
-    RETURNING o.batch),
+    RETURNING o.batch, pg_notify('georefresh_outbox', o.pipeline_id::text)),
 shapes AS (DELETE FROM georefresh.outbox_shape s WHERE s.pipeline_id = $2 AND s.batch = (SELECT batch FROM tiled))
 UPDATE georefresh.batch b SET dirty_tiles = $1
 WHERE b.pipeline_id = $2 AND b.number = (SELECT batch FROM tiled)
@@ -206,6 +207,7 @@ type SetTilesParams struct {
 	Batch      int64
 }
 
+// The notice is what outbox.Bell listens for.
 func (q *Queries) SetTiles(ctx context.Context, arg SetTilesParams) error {
 	_, err := q.db.Exec(ctx, setTiles,
 		arg.DirtyTiles,

@@ -328,7 +328,7 @@ func (q *Queries) OtherWriters(ctx context.Context, name string, target string) 
 }
 
 const pipelineByID = `-- name: PipelineByID :one
-SELECT id, name, uid, paused, definition, generation, baseline, baseline_reason, checkpoint, checkpoint_version, open_backlog, caught_up_at, last_batch, active_rows, stored_rows, checksum, recounts, outbox_pruned, pruned_at, failure, failed_at FROM georefresh.pipeline WHERE id = $1
+SELECT id, name, uid, paused, definition, generation, baseline, baseline_reason, checkpoint, checkpoint_version, open_backlog, caught_up_at, last_batch, active_rows, stored_rows, checksum, recounts, outbox_pruned, tiles_tested, follower, followed_until, pruned_at, failure, failed_at FROM georefresh.pipeline WHERE id = $1
 `
 
 func (q *Queries) PipelineByID(ctx context.Context, id int32) (Pipeline, error) {
@@ -353,6 +353,9 @@ func (q *Queries) PipelineByID(ctx context.Context, id int32) (Pipeline, error) 
 		&i.Checksum,
 		&i.Recounts,
 		&i.OutboxPruned,
+		&i.TilesTested,
+		&i.Follower,
+		&i.FollowedUntil,
 		&i.PrunedAt,
 		&i.Failure,
 		&i.FailedAt,
@@ -361,7 +364,7 @@ func (q *Queries) PipelineByID(ctx context.Context, id int32) (Pipeline, error) 
 }
 
 const pipelineByName = `-- name: PipelineByName :one
-SELECT id, name, uid, paused, definition, generation, baseline, baseline_reason, checkpoint, checkpoint_version, open_backlog, caught_up_at, last_batch, active_rows, stored_rows, checksum, recounts, outbox_pruned, pruned_at, failure, failed_at FROM georefresh.pipeline WHERE name = $1
+SELECT id, name, uid, paused, definition, generation, baseline, baseline_reason, checkpoint, checkpoint_version, open_backlog, caught_up_at, last_batch, active_rows, stored_rows, checksum, recounts, outbox_pruned, tiles_tested, follower, followed_until, pruned_at, failure, failed_at FROM georefresh.pipeline WHERE name = $1
 `
 
 func (q *Queries) PipelineByName(ctx context.Context, name string) (Pipeline, error) {
@@ -386,6 +389,9 @@ func (q *Queries) PipelineByName(ctx context.Context, name string) (Pipeline, er
 		&i.Checksum,
 		&i.Recounts,
 		&i.OutboxPruned,
+		&i.TilesTested,
+		&i.Follower,
+		&i.FollowedUntil,
 		&i.PrunedAt,
 		&i.Failure,
 		&i.FailedAt,

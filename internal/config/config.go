@@ -38,6 +38,7 @@ type Pipeline struct {
 	Reindex   string        `yaml:"reindex"`
 	Retention time.Duration `yaml:"retention"`
 	Schedule  Schedule      `yaml:"schedule"`
+	Follow    bool          `yaml:"follow"` // the schedule's runs follow the source
 	Tiles     Tiles         `yaml:"tiles"`
 }
 
@@ -59,12 +60,6 @@ const (
 	ReindexAuto   = "auto"
 	ReindexAlways = "always"
 	ReindexNever  = "never"
-
-	DirtyExact  = "exact"
-	DirtyShapes = "shapes"
-
-	CacheList    = "list"
-	CacheWebhook = "webhook"
 )
 
 // Source says where rows come from and how their changes are found. In Source,
@@ -135,28 +130,6 @@ type Hold struct {
 // Exceeds reports whether deleting so many of a layer's rows needs approval.
 func (h Hold) Exceeds(deletes, rows int64) bool {
 	return h.Share < 1 && rows >= h.MinRows && float64(deletes) > h.Share*float64(rows)
-}
-
-// Tiles describes a layer's tiles and the caches that hold them.
-type Tiles struct {
-	MinZoom    int      `yaml:"minzoom"`
-	MaxZoom    int      `yaml:"maxzoom"`
-	Buffer     int      `yaml:"buffer"`
-	Properties []string `yaml:"properties"` // nil: every column
-	Dirty      string   `yaml:"dirty"`
-	Purge      []Cache  `yaml:"purge"`
-}
-
-// Cache is one place that is told of dirty tiles.
-type Cache struct {
-	Type      string            `yaml:"type"`
-	Name      string            `yaml:"name"`
-	MaxTiles  int64             `yaml:"max_tiles"`
-	Dir       string            `yaml:"dir"`
-	Retention time.Duration     `yaml:"retention"`
-	URL       string            `yaml:"url"`
-	Secret    string            `yaml:"secret"`
-	Headers   map[string]string `yaml:"headers"`
 }
 
 // Names returns the pipelines' names in order.

@@ -2,9 +2,6 @@ package config
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"fmt"
-	"path/filepath"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -44,23 +41,5 @@ func (c *Config) derive(folder string) {
 		for i := range p.Tiles.Purge {
 			p.Tiles.Purge[i].derive(folder)
 		}
-	}
-}
-
-func (c *Cache) derive(folder string) {
-	// A cache's name holds its place in the outbox, so the default follows
-	// neither its position in the list nor the folder that the file is in.
-	place := sha256.Sum256([]byte(c.Dir + c.URL))
-	c.Name = cmp.Or(c.Name, fmt.Sprintf("%s-%x", c.Type, place[:3]))
-
-	switch c.Type {
-	case CacheList:
-		c.MaxTiles = cmp.Or(c.MaxTiles, 2_000_000)
-		c.Retention = cmp.Or(c.Retention, week)
-		if c.Dir != "" && !filepath.IsAbs(c.Dir) {
-			c.Dir = filepath.Join(folder, c.Dir)
-		}
-	case CacheWebhook:
-		c.MaxTiles = cmp.Or(c.MaxTiles, 100_000)
 	}
 }

@@ -2,16 +2,13 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"golang.org/x/net/http/httpguts"
 )
 
 // A name goes into folder names, URLs and workflow IDs.
@@ -105,50 +102,6 @@ func (r *reader) target(at string, t Target) {
 	r.columns(at, []string{t.ActiveColumn, t.BatchColumn})
 	if longest := MaxName - len("_active"); t.Soft() && len(t.Table.Name) > longest {
 		r.reportf(at+".table", "may have at most %d bytes, to leave room for the name of its _active view", longest)
-	}
-}
-
-func (r *reader) tiles(at string, t Tiles) {
-	within(r, at+".minzoom", t.MinZoom, 0, 24)
-	within(r, at+".maxzoom", t.MaxZoom, min(t.MinZoom, 24), 24)
-	within(r, at+".buffer", t.Buffer, 0, 4096)
-	r.columns(at+".properties", t.Properties)
-	r.oneOf(at+".dirty", t.Dirty, DirtyExact, DirtyShapes)
-
-	seen := map[string]bool{}
-	for i, c := range t.Purge {
-		at := fmt.Sprintf("%s.purge[%d]", at, i)
-		r.cache(at, c)
-		if seen[c.Name] {
-			r.reportf(at, "repeats an earlier cache; give each its own `name`")
-		}
-		seen[c.Name] = true
-	}
-}
-
-func (r *reader) cache(at string, c Cache) {
-	switch c.Type {
-	case CacheList:
-		r.required(at+".dir", c.Dir)
-		within(r, at+".retention", c.Retention, time.Second, 5200*week)
-		r.absent(at, "is not a setting of a list", "url", "secret", "headers")
-	case CacheWebhook:
-		if u, err := url.Parse(c.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-			r.reportf(at+".url", "must be an http or https URL")
-		}
-		for name, value := range c.Headers {
-			if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-				r.reportf(at+".headers."+name, "has a character that HTTP does not allow in a header")
-			}
-		}
-		r.absent(at, "is not a setting of a webhook", "dir", "retention")
-	default:
-		r.oneOf(at+".type", c.Type, CacheList, CacheWebhook)
-		return
-	}
-	within(r, at+".max_tiles", c.MaxTiles, 1, 1e9)
-	if !safeName.MatchString(c.Name) {
-		r.reportf(at+".name", nameRule)
 	}
 }
 

@@ -4,6 +4,7 @@ package invalidate
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
@@ -114,17 +115,12 @@ func deliverTo(cache purge.Cache, p *pipeline.Pipeline) func(context.Context, ou
 func (v *Invalidator) client(p *pipeline.Pipeline, c config.Cache) purge.Cache {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	name, settings := p.State.Name+"/"+c.Name, fmt.Sprintf("%#v", c)
+	text, _ := json.Marshal(c) // plain data
+	name, settings := p.State.Name+"/"+c.Name, string(text)
 	if known := v.clients[name]; known.settings == settings {
 		return known.Cache
 	}
-	made := client{settings: settings}
-	switch c.Type {
-	case config.CacheList:
-		made.Cache = purge.List{Dir: c.Dir, MaxTiles: c.MaxTiles, Retention: c.Retention}
-	case config.CacheWebhook:
-		made.Cache = purge.NewWebhook(purge.WebhookOptions{URL: c.URL, Secret: c.Secret, Headers: c.Headers, MaxTiles: c.MaxTiles})
-	}
+	made := client{Cache: purge.New(c), settings: settings}
 	if v.clients == nil {
 		v.clients = map[string]client{}
 	}

@@ -39,6 +39,5 @@ func findTiles(ctx context.Context, p *pipeline.Pipeline) error {
 }
 
 func newSet(p *pipeline.Pipeline) *tile.Set {
-	t := p.Config.Tiles
-	return tile.NewSet(tile.Grid{MinZoom: t.MinZoom, MaxZoom: t.MaxZoom, Buffer: t.Buffer})
+	return tile.NewSet(p.Config.Tiles.Grid())
 }

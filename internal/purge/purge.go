@@ -14,12 +14,14 @@ import (
 	"github.com/georefresh/georefresh/internal/tile"
 )
 
-// Request is the purge of one batch.
+// Request is the purge of one batch, or of several that end with it.
 type Request struct {
 	Pipeline string
 	Batch    int64
 	BatchKey string
 	Tiles    *tile.Set
+	// Again marks a purge that is sent once more on purpose, and so must not be taken for a retry.
+	Again bool
 }
 
 // Cache is somewhere that purges are delivered to.
@@ -37,7 +39,7 @@ func (r Request) id() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	sum := sha256.Sum256(append(fmt.Appendf(nil, "%q %d %q ", r.Pipeline, r.Batch, r.BatchKey), tiles...))
+	sum := sha256.Sum256(append(fmt.Appendf(nil, "%q %d %q %t ", r.Pipeline, r.Batch, r.BatchKey, r.Again), tiles...))
 	return hex.EncodeToString(sum[:16]), nil
 }
 

@@ -29,6 +29,11 @@ CREATE TABLE georefresh.pipeline (
     recounts           bigint NOT NULL DEFAULT 0,
     -- The outbox no longer holds the batches up to this one.
     outbox_pruned      bigint NOT NULL DEFAULT 0,
+    -- The caches were seen to serve fresh tiles as of this batch.
+    tiles_tested       bigint NOT NULL DEFAULT 0,
+    -- The workflow that follows the source. Any other waits until its term is over.
+    follower           text,
+    followed_until     timestamptz,
     pruned_at          timestamptz NOT NULL DEFAULT now(),
     failure            text,
     failed_at          timestamptz
@@ -145,6 +150,7 @@ CREATE TABLE georefresh.batch (
 );
 CREATE INDEX ON georefresh.batch (pipeline_id, run);
 CREATE INDEX ON georefresh.batch (pipeline_id, number) WHERE smoke_failure IS NULL;
+CREATE INDEX ON georefresh.batch (pipeline_id, number) WHERE smoke_failure <> '';
 
 -- What a batch replaced, and the hash of what it wrote. The tables that take a
 -- row for each key have no foreign key, whose check would cost as much as the row.
@@ -225,6 +231,9 @@ CREATE TABLE georefresh.consumer (
     lease        text,
     leased_until timestamptz NOT NULL DEFAULT now(),
     not_before   timestamptz NOT NULL DEFAULT now(),
+    -- A consumer that keeps its distance from others may go up to due_batch at due_at.
+    due_batch    bigint NOT NULL DEFAULT 0,
+    due_at       timestamptz NOT NULL DEFAULT now(),
     failure      text,
     seen_at      timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (pipeline_id, name)

@@ -5,10 +5,11 @@ INSERT INTO georefresh.outbox (pipeline_id, batch, whole_layer) VALUES ($1, $2, 
 SELECT batch, whole_layer FROM georefresh.outbox WHERE pipeline_id = $1 AND tiles IS NULL ORDER BY batch LIMIT 1;
 
 -- name: SetTiles :exec
+-- The notice is what outbox.Bell listens for.
 WITH tiled AS (
     UPDATE georefresh.outbox o SET tiles = @tiles
     WHERE o.pipeline_id = @pipeline_id AND o.batch = @batch AND o.tiles IS NULL
-    RETURNING o.batch),
+    RETURNING o.batch, pg_notify('georefresh_outbox', o.pipeline_id::text)),
 shapes AS (DELETE FROM georefresh.outbox_shape s WHERE s.pipeline_id = @pipeline_id AND s.batch = (SELECT batch FROM tiled))
 UPDATE georefresh.batch b SET dirty_tiles = @dirty_tiles
 WHERE b.pipeline_id = @pipeline_id AND b.number = (SELECT batch FROM tiled);
@@ -49,7 +50,8 @@ RETURNING delivered;
 
 -- name: AdvanceConsumer :exec
 UPDATE georefresh.consumer SET delivered = greatest(delivered, @batch::bigint), failure = NULL
-WHERE pipeline_id = @pipeline_id AND name = @name;
+WHERE pipeline_id = @pipeline_id AND name = @name
+RETURNING pg_notify('georefresh_outbox', pipeline_id::text);
 
 -- name: ReleaseConsumer :exec
 UPDATE georefresh.consumer
