@@ -29,6 +29,7 @@ var commands = []func(*app) *cobra.Command{
 	initCommand,
 	checkCommand,
 	workerCommand,
+	serveCommand,
 	refreshCommand,
 	backfillCommand,
 	scheduleCommand,

@@ -14,6 +14,7 @@ type Config struct {
 	Database  string               `yaml:"database"`
 	TaskQueue string               `yaml:"task_queue"`
 	Worker    Worker               `yaml:"worker"`
+	Serve     Serve                `yaml:"serve"`
 	Pipelines map[string]*Pipeline `yaml:"pipelines"`
 
 	// Path and Modified say which file this is, and when it was last written.

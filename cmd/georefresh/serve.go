@@ -1,0 +1,45 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"net"
+
+	"github.com/spf13/cobra"
+
+	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/internal/server"
+)
+
+func serveCommand(a *app) *cobra.Command {
+	var address string
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve each pipeline's tiles, live updates and the console until SIGTERM",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("listen") && !config.IsListenAddress(address) {
+				return usagef("--listen must be a host and a port, such as 127.0.0.1:8080, not %q", address)
+			}
+			c, err := a.config()
+			if err != nil {
+				return err
+			}
+			r, err := pipeline.Open(c, a.logger(slog.LevelInfo))
+			if err != nil {
+				return err
+			}
+			defer r.Close()
+			listener, err := new(net.ListenConfig).Listen(cmd.Context(), "tcp", cmp.Or(address, c.Serve.Listen))
+			if err != nil {
+				return fmt.Errorf("%w; choose another address with --listen", err)
+			}
+			fmt.Fprintf(a.stdout, "Serving on http://%s\n", listener.Addr())
+			return server.New(r, server.Options{}).Serve(cmd.Context(), listener)
+		},
+	}
+	cmd.Flags().StringVar(&address, "listen", "", "the `address` to listen on (default serve.listen, or 127.0.0.1:8080)")
+	return cmd
+}
