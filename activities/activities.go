@@ -13,6 +13,7 @@ import (
 
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/georefresh/georefresh/internal/apply"
 	"github.com/georefresh/georefresh/internal/backlog"
@@ -27,10 +28,14 @@ type Activities struct {
 	runtime     *pipeline.Runtime
 	invalidator invalidate.Invalidator
 	warned      sync.Map // the definitions whose risks have been logged
+	// rounds bounds the changes that following runs work on at once, as the worker bounds the other steps.
+	rounds *semaphore.Weighted
 }
 
 // New returns the steps of one worker.
-func New(runtime *pipeline.Runtime) *Activities { return &Activities{runtime: runtime} }
+func New(runtime *pipeline.Runtime) *Activities {
+	return &Activities{runtime: runtime, rounds: semaphore.NewWeighted(int64(runtime.Config().Worker.Concurrency))}
+}
 
 // Ref names the pipeline that a step works on, and the run that it works for.
 type Ref struct {
@@ -100,15 +105,12 @@ func step[R any](ctx context.Context, a *Activities, ref Ref, work func(*pipelin
 	})
 }
 
-// stepOn is step for work on a change, which is dropped if the work fails for good.
-func stepOn[R any](ctx context.Context, a *Activities, ref Ref, change int64, work func(*pipeline.Pipeline) (R, error)) (R, error) {
-	return step(ctx, a, ref, func(p *pipeline.Pipeline) (R, error) {
-		result, err := work(p)
-		if fault.IsPermanent(err) {
-			_ = backlog.Abandon(ctx, p, change) // or else retention does
-		}
-		return result, err
-	})
+// abandon drops a change if the work on it has failed for good, and returns that error.
+func abandon(ctx context.Context, p *pipeline.Pipeline, change int64, err error) error {
+	if fault.IsPermanent(err) {
+		_ = backlog.Abandon(ctx, p, change) // or else retention does
+	}
+	return err
 }
 
 func (r Ref) run(ctx context.Context) pipeline.Run {

@@ -3,6 +3,7 @@ package activities
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
 	"github.com/georefresh/georefresh/internal/apply"
@@ -38,32 +39,49 @@ type ApplyResult struct {
 	Paused   bool `json:"paused,omitempty"`
 }
 
+func (r *ApplyResult) add(more ApplyResult) {
+	r.Batch = max(r.Batch, more.Batch)
+	r.Inserted += more.Inserted
+	r.Updated += more.Updated
+	r.Deleted += more.Deleted
+	r.Unchanged += more.Unchanged
+	r.Clean += more.Clean
+	r.Repaired += more.Repaired
+	r.Snapped += more.Snapped
+	r.Quarantined += more.Quarantined
+}
+
 // Apply commits a stage as one batch. If it is repeated, it returns the first result.
 func (a *Activities) Apply(ctx context.Context, in ApplyInput) (ApplyResult, error) {
-	return stepOn(ctx, a, in.Ref, in.Change, func(p *pipeline.Pipeline) (ApplyResult, error) {
-		b, err := apply.Job{
-			DB: p.DB, Config: p.Config, Target: p.Target, Pipeline: p.State, Definition: p.Hash,
-			Key: in.BatchKey, RunID: in.Run, Rereads: p.Capture.Rereads(),
-		}.Run(ctx)
-		switch {
-		case errors.Is(err, apply.ErrPaused):
-			return ApplyResult{Paused: true}, nil
-		case errors.Is(err, apply.ErrLost):
-			p.Log.Info("a stage is dropped", "batch_key", in.BatchKey, "reason", err)
-		case err != nil:
-			return ApplyResult{}, err
-		case b.Number != 0:
-			p.Log.Info("batch applied", "batch", b.Number, "batch_key", b.Key, "inserted", b.Inserted, "updated", b.Updated,
-				"deleted", b.Deleted, "unchanged", b.Unchanged, "repaired", b.Repaired, "quarantined", b.Quarantined)
-		}
-		result := ApplyResult{
-			Batch: b.Number, Inserted: b.Inserted, Updated: b.Updated, Deleted: b.Deleted, Unchanged: b.Unchanged,
-			Clean: b.Clean, Repaired: b.Repaired, Snapped: b.Snapped, Quarantined: b.Quarantined,
-		}
-		if err := retention.Stages(ctx, p); err != nil || in.Until.IsZero() {
-			return result, err
-		}
-		result.CaughtUp, err = backlog.CaughtUp(ctx, p, in.Until)
-		return result, err
+	return step(ctx, a, in.Ref, func(p *pipeline.Pipeline) (ApplyResult, error) {
+		result, err := applyStage(ctx, p, slog.LevelInfo, in)
+		return result, abandon(ctx, p, in.Change, err)
 	})
+}
+
+func applyStage(ctx context.Context, p *pipeline.Pipeline, logAt slog.Level, in ApplyInput) (ApplyResult, error) {
+	b, err := apply.Job{
+		DB: p.DB, Config: p.Config, Target: p.Target, Pipeline: p.State, Definition: p.Hash,
+		Key: in.BatchKey, RunID: in.Run, Rereads: p.Capture.Rereads(),
+	}.Run(ctx)
+	switch {
+	case errors.Is(err, apply.ErrPaused):
+		return ApplyResult{Paused: true}, nil
+	case errors.Is(err, apply.ErrLost):
+		p.Log.Info("a stage is dropped", "batch_key", in.BatchKey, "reason", err)
+	case err != nil:
+		return ApplyResult{}, err
+	case b.Number != 0:
+		p.Log.Log(ctx, logAt, "batch applied", "batch", b.Number, "batch_key", b.Key, "inserted", b.Inserted, "updated", b.Updated,
+			"deleted", b.Deleted, "unchanged", b.Unchanged, "repaired", b.Repaired, "quarantined", b.Quarantined)
+	}
+	result := ApplyResult{
+		Batch: b.Number, Inserted: b.Inserted, Updated: b.Updated, Deleted: b.Deleted, Unchanged: b.Unchanged,
+		Clean: b.Clean, Repaired: b.Repaired, Snapped: b.Snapped, Quarantined: b.Quarantined,
+	}
+	if err := retention.Stages(ctx, p); err != nil || in.Until.IsZero() {
+		return result, err
+	}
+	result.CaughtUp, err = backlog.CaughtUp(ctx, p, in.Until)
+	return result, err
 }

@@ -31,14 +31,16 @@ type DetectResult struct {
 
 // Detect finds the next batch's worth of changed keys, and stores them as a change.
 func (a *Activities) Detect(ctx context.Context, in DetectInput) (DetectResult, error) {
-	return step(ctx, a, in.Ref, func(p *pipeline.Pipeline) (DetectResult, error) {
-		if p.State.Paused {
-			return DetectResult{Paused: true, LastBatch: p.State.LastBatch}, nil
-		}
-		next, err := backlog.Detect(ctx, p, in.Until)
-		return DetectResult{
-			Change: next.Change, Keys: next.Keys, Pending: next.Pending,
-			CaughtUp: next.CaughtUp, BaselineDue: next.BaselineDue, LastBatch: p.State.LastBatch,
-		}, err
-	})
+	return step(ctx, a, in.Ref, func(p *pipeline.Pipeline) (DetectResult, error) { return detect(ctx, p, in.Until) })
+}
+
+func detect(ctx context.Context, p *pipeline.Pipeline, until time.Time) (DetectResult, error) {
+	if p.State.Paused {
+		return DetectResult{Paused: true, LastBatch: p.State.LastBatch}, nil
+	}
+	next, err := backlog.Detect(ctx, p, until)
+	return DetectResult{
+		Change: next.Change, Keys: next.Keys, Pending: next.Pending,
+		CaughtUp: next.CaughtUp, BaselineDue: next.BaselineDue, LastBatch: p.State.LastBatch,
+	}, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/georefresh/georefresh/internal/invalidate"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/sqlc"
 )
@@ -13,6 +14,8 @@ type InvalidateInput struct {
 	Ref
 	// Budget bounds the time spent on caches.
 	Budget time.Duration `json:"budget"`
+	// Stale names the caches that are to get their purges again.
+	Stale []string `json:"stale,omitempty"`
 }
 
 // InvalidateResult is the result of Invalidate.
@@ -21,7 +24,9 @@ type InvalidateResult struct {
 	DirtyTiles int64 `json:"dirty_tiles"`
 	// Pending counts the batches that caches have yet to get, once for each cache.
 	Pending int64 `json:"pending"`
-	// Wait is how long the caches have asked to be left alone.
+	// Repurges counts those that they have yet to get a second time.
+	Repurges int64 `json:"repurges,omitempty"`
+	// Wait is how long it is until any of those may be tried.
 	Wait     time.Duration `json:"wait,omitempty"`
 	Failures []string      `json:"failures,omitempty"`
 }
@@ -30,6 +35,11 @@ type InvalidateResult struct {
 // down is no error: its purges stay pending. One that refuses them is.
 func (a *Activities) Invalidate(ctx context.Context, in InvalidateInput) (InvalidateResult, error) {
 	return step(ctx, a, in.Ref, func(p *pipeline.Pipeline) (InvalidateResult, error) {
+		if len(in.Stale) > 0 {
+			if err := invalidate.Rewind(ctx, p, in.Stale); err != nil {
+				return InvalidateResult{}, err
+			}
+		}
 		left, err := a.invalidator.Run(ctx, p, in.Budget)
 		if err != nil {
 			return InvalidateResult{}, err
@@ -37,6 +47,6 @@ func (a *Activities) Invalidate(ctx context.Context, in InvalidateInput) (Invali
 			return InvalidateResult{}, left.Refused
 		}
 		tiles, err := sqlc.New(p.DB).DirtyTilesOfRun(ctx, p.State.ID, in.Run)
-		return InvalidateResult{DirtyTiles: tiles, Pending: left.Pending, Wait: left.Wait, Failures: left.Failures}, err
+		return InvalidateResult{DirtyTiles: tiles, Pending: left.Pending, Repurges: left.Repurges, Wait: left.Wait, Failures: left.Failures}, err
 	})
 }

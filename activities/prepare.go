@@ -35,7 +35,7 @@ type PrepareResult struct {
 // missing, and adopts an edited definition.
 func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (PrepareResult, error) {
 	return guard(ctx, a, in.Pipeline, func() (result PrepareResult, err error) {
-		p, err := a.runtime.Prepare(ctx, in.Pipeline, pipeline.Preparation{Run: in.run(ctx), Mend: in.Mend, Definition: in.Definition})
+		p, err := a.runtime.Prepare(ctx, in.Pipeline, pipeline.Preparation{Run: in.run(ctx), UID: in.UID, Mend: in.Mend, Definition: in.Definition})
 		if err != nil {
 			return result, err
 		}
@@ -52,7 +52,7 @@ func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (PrepareResul
 			}
 		}
 		q := sqlc.New(p.DB)
-		if result.LooseEnds, err = q.HasLooseEnds(ctx, retention.Every(p), p.Caches(), p.State.ID); err != nil {
+		if result.LooseEnds, err = q.HasLooseEnds(ctx, retention.Every(p), p.Consumers(), p.State.ID); err != nil {
 			return result, err
 		}
 		result.LooseEnds = result.LooseEnds || p.Config.Reindex == config.ReindexAlways

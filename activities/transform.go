@@ -25,21 +25,26 @@ type TransformResult struct {
 // Transform reads a change's rows as they are now, and stages them: validated,
 // reprojected and repaired, or as dead letters.
 func (a *Activities) Transform(ctx context.Context, in TransformInput) (TransformResult, error) {
-	return stepOn(ctx, a, in.Ref, in.Change, func(p *pipeline.Pipeline) (TransformResult, error) {
-		change, err := backlog.LoadChange(ctx, p, in.Change)
-		if err != nil || change == nil {
-			return TransformResult{}, err
-		}
-		stage, err := transform.Job{
-			DB: p.DB, Config: p.Config, Reader: p.Source, Target: p.Target, Selected: change.Selected, Slow: change.Slow, NoDeletes: change.Queued,
-			Stage: sqlc.OpenStageParams{PipelineID: p.State.ID, BacklogID: change.Backlog, ChangeID: in.Change, Definition: p.Hash},
-		}.Run(ctx)
-		if err != nil {
-			return TransformResult{}, err
-		}
-		if stands, err := change.Stands(ctx, p); !stands {
-			return TransformResult{}, err
-		}
-		return TransformResult{BatchKey: apply.Key(in.run(ctx).WorkflowID, stage)}, nil
+	return step(ctx, a, in.Ref, func(p *pipeline.Pipeline) (TransformResult, error) {
+		result, err := transformChange(ctx, p, in)
+		return result, abandon(ctx, p, in.Change, err)
 	})
+}
+
+func transformChange(ctx context.Context, p *pipeline.Pipeline, in TransformInput) (TransformResult, error) {
+	change, err := backlog.LoadChange(ctx, p, in.Change)
+	if err != nil || change == nil {
+		return TransformResult{}, err
+	}
+	stage, err := transform.Job{
+		DB: p.DB, Config: p.Config, Reader: p.Source, Target: p.Target, Selected: change.Selected, Slow: change.Slow, NoDeletes: change.Queued,
+		Stage: sqlc.OpenStageParams{PipelineID: p.State.ID, BacklogID: change.Backlog, ChangeID: in.Change, Definition: p.Hash},
+	}.Run(ctx)
+	if err != nil {
+		return TransformResult{}, err
+	}
+	if stands, err := change.Stands(ctx, p); !stands {
+		return TransformResult{}, err
+	}
+	return TransformResult{BatchKey: apply.Key(in.run(ctx).WorkflowID, stage)}, nil
 }

@@ -23,19 +23,36 @@ func (q *Queries) AddEntry(ctx context.Context, pipelineID int32, batch int64, w
 	return result.RowsAffected(), nil
 }
 
-const advanceConsumer = `-- name: AdvanceConsumer :exec
-UPDATE georefresh.consumer SET delivered = greatest(delivered, $1::bigint), failure = NULL
-WHERE pipeline_id = $2 AND name = $3
+const advanceConsumer = `-- name: AdvanceConsumer :execrows
+UPDATE georefresh.consumer SET delivered = $1, failure = NULL
+WHERE pipeline_id = $2 AND name = $3 AND delivered = $4
 RETURNING pg_notify('georefresh_outbox', pipeline_id::text)
 `
 
-func (q *Queries) AdvanceConsumer(ctx context.Context, batch int64, pipelineID int32, name string) error {
-	_, err := q.db.Exec(ctx, advanceConsumer, batch, pipelineID, name)
-	return err
+type AdvanceConsumerParams struct {
+	Batch      int64
+	PipelineID int32
+	Name       string
+	Delivered  int64
+}
+
+// It moves only from where the delivery began, so that it never undoes a rewind.
+func (q *Queries) AdvanceConsumer(ctx context.Context, arg AdvanceConsumerParams) (int64, error) {
+	result, err := q.db.Exec(ctx, advanceConsumer,
+		arg.Batch,
+		arg.PipelineID,
+		arg.Name,
+		arg.Delivered,
+	)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
 const consumers = `-- name: Consumers :many
-SELECT c.name, c.delivered, c.failure, greatest(c.not_before - now(), interval '0')::interval AS wait,
+SELECT c.name, c.delivered, c.failure, (CASE WHEN c.due_batch >= p.outbox_pruned THEN c.due_batch ELSE 0 END)::bigint AS due_batch,
+       greatest(c.not_before - now(), c.due_at - now(), interval '0')::interval AS wait,
        ((SELECT count(*) FROM georefresh.outbox o WHERE o.pipeline_id = c.pipeline_id AND o.batch > c.delivered)
            + (c.delivered < p.outbox_pruned)::integer)::bigint AS pending
 FROM georefresh.consumer c JOIN georefresh.pipeline p ON p.id = c.pipeline_id
@@ -47,6 +64,7 @@ type ConsumersRow struct {
 	Name      string
 	Delivered int64
 	Failure   *string
+	DueBatch  int64
 	Wait      time.Duration
 	Pending   int64
 }
@@ -64,9 +82,63 @@ func (q *Queries) Consumers(ctx context.Context, pipelineID int32, names []strin
 			&i.Name,
 			&i.Delivered,
 			&i.Failure,
+			&i.DueBatch,
 			&i.Wait,
 			&i.Pending,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const deliveredToAll = `-- name: DeliveredToAll :one
+WITH slowest AS (
+    SELECT min(c.delivered) AS batch FROM georefresh.consumer c WHERE c.pipeline_id = $1 AND c.name = ANY ($2::text[]))
+SELECT coalesce(
+    (SELECT max(o.batch) FROM georefresh.outbox o WHERE o.pipeline_id = p.id AND o.batch <= (SELECT batch FROM slowest)),
+    CASE WHEN p.outbox_pruned <= (SELECT batch FROM slowest) THEN p.outbox_pruned END, 0)::bigint
+FROM georefresh.pipeline p WHERE p.id = $1
+`
+
+// The last entry that all of them have got. A new consumer's own place may lie between two entries.
+func (q *Queries) DeliveredToAll(ctx context.Context, pipelineID int32, names []string) (int64, error) {
+	row := q.db.QueryRow(ctx, deliveredToAll, pipelineID, names)
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
+const endEntries = `-- name: EndEntries :many
+SELECT o.batch, o.tiles FROM georefresh.outbox o
+WHERE o.pipeline_id = $1 AND o.batch IN (
+    (SELECT min(e.batch) FROM georefresh.outbox e
+     WHERE e.pipeline_id = $1 AND e.batch > $2 AND e.batch <= $3 AND NOT e.whole_layer),
+    (SELECT max(e.batch) FROM georefresh.outbox e
+     WHERE e.pipeline_id = $1 AND e.batch > $2 AND e.batch <= $3 AND NOT e.whole_layer))
+ORDER BY o.batch
+`
+
+type EndEntriesRow struct {
+	Batch int64
+	Tiles []byte
+}
+
+// The first and the last entry that lists tiles, of those since the last test of tiles.
+func (q *Queries) EndEntries(ctx context.Context, pipelineID int32, after int64, through int64) ([]EndEntriesRow, error) {
+	rows, err := q.db.Query(ctx, endEntries, pipelineID, after, through)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []EndEntriesRow
+	for rows.Next() {
+		var i EndEntriesRow
+		if err := rows.Scan(&i.Batch, &i.Tiles); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -102,34 +174,63 @@ func (q *Queries) LeaseConsumer(ctx context.Context, arg LeaseConsumerParams) (i
 	return delivered, err
 }
 
-const nextEntry = `-- name: NextEntry :one
+const nextEntries = `-- name: NextEntries :many
 SELECT p.outbox_pruned, coalesce(e.batch, 0)::bigint AS batch, coalesce(e.key, '')::text AS key, e.tiles
 FROM georefresh.pipeline p
 LEFT JOIN LATERAL (
-    SELECT o.batch, b.key, o.tiles FROM georefresh.outbox o
+    SELECT o.batch, b.key, o.tiles, sum(length(o.tiles)) OVER (ORDER BY o.batch) - length(o.tiles) AS before
+    FROM georefresh.outbox o
     JOIN georefresh.batch b ON b.pipeline_id = o.pipeline_id AND b.number = o.batch
-    WHERE o.pipeline_id = p.id AND o.batch > $1 ORDER BY o.batch LIMIT 1) e ON true
-WHERE p.id = $2
+    WHERE o.pipeline_id = p.id AND o.batch > $1 AND o.batch <= $2
+    ORDER BY o.batch LIMIT $3) e ON coalesce(e.before, 0) < 16000000
+WHERE p.id = $4
+ORDER BY e.batch
 `
 
-type NextEntryRow struct {
+type NextEntriesParams struct {
+	After      int64
+	Through    int64
+	Most       int32
+	PipelineID int32
+}
+
+type NextEntriesRow struct {
 	OutboxPruned int64
 	Batch        int64
 	Key          string
 	Tiles        []byte
 }
 
-// Pruned comes from the same snapshot, so that no entry can vanish unnoticed between the two.
-func (q *Queries) NextEntry(ctx context.Context, after int64, pipelineID int32) (NextEntryRow, error) {
-	row := q.db.QueryRow(ctx, nextEntry, after, pipelineID)
-	var i NextEntryRow
-	err := row.Scan(
-		&i.OutboxPruned,
-		&i.Batch,
-		&i.Key,
-		&i.Tiles,
+// There is at least one row. Pruned comes from the same snapshot as the entries, so that none can vanish
+// unnoticed between the two. Past the first entry, they stop at so many bytes.
+func (q *Queries) NextEntries(ctx context.Context, arg NextEntriesParams) ([]NextEntriesRow, error) {
+	rows, err := q.db.Query(ctx, nextEntries,
+		arg.After,
+		arg.Through,
+		arg.Most,
+		arg.PipelineID,
 	)
-	return i, err
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []NextEntriesRow
+	for rows.Next() {
+		var i NextEntriesRow
+		if err := rows.Scan(
+			&i.OutboxPruned,
+			&i.Batch,
+			&i.Key,
+			&i.Tiles,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const nextUntiled = `-- name: NextUntiled :one
@@ -190,6 +291,40 @@ func (q *Queries) ReleaseConsumer(ctx context.Context, arg ReleaseConsumerParams
 	return err
 }
 
+const rewindConsumers = `-- name: RewindConsumers :exec
+UPDATE georefresh.consumer c SET delivered = least(c.delivered, p.tiles_tested), due_batch = 0
+FROM georefresh.pipeline p
+WHERE p.id = $1 AND c.pipeline_id = p.id AND c.name = ANY ($2::text[])
+`
+
+// They go back to where the tiles were last seen to be fresh.
+func (q *Queries) RewindConsumers(ctx context.Context, pipelineID int32, names []string) error {
+	_, err := q.db.Exec(ctx, rewindConsumers, pipelineID, names)
+	return err
+}
+
+const setDue = `-- name: SetDue :exec
+UPDATE georefresh.consumer SET due_batch = $1, due_at = now() + $2::interval
+WHERE pipeline_id = $3 AND name = $4 AND due_at <= now()
+`
+
+type SetDueParams struct {
+	Batch      int64
+	Delay      time.Duration
+	PipelineID int32
+	Name       string
+}
+
+func (q *Queries) SetDue(ctx context.Context, arg SetDueParams) error {
+	_, err := q.db.Exec(ctx, setDue,
+		arg.Batch,
+		arg.Delay,
+		arg.PipelineID,
+		arg.Name,
+	)
+	return err
+}
+
 const setTiles = `-- name: SetTiles :exec
 WITH tiled AS (
     UPDATE georefresh.outbox o SET tiles = $3
@@ -215,5 +350,14 @@ func (q *Queries) SetTiles(ctx context.Context, arg SetTilesParams) error {
 		arg.Tiles,
 		arg.Batch,
 	)
+	return err
+}
+
+const setTilesTested = `-- name: SetTilesTested :exec
+UPDATE georefresh.pipeline SET tiles_tested = $1 WHERE id = $2 AND tiles_tested < $1
+`
+
+func (q *Queries) SetTilesTested(ctx context.Context, batch int64, iD int32) error {
+	_, err := q.db.Exec(ctx, setTilesTested, batch, iD)
 	return err
 }

@@ -61,6 +61,19 @@ func (q *Queries) AgeOfFile(ctx context.Context, hash string, writtenAt time.Tim
 	return i, err
 }
 
+const claimFollower = `-- name: ClaimFollower :execrows
+UPDATE georefresh.pipeline SET follower = $1::text, followed_until = now() + $2::interval
+WHERE id = $3 AND (follower IS NULL OR follower = $1::text OR followed_until < now())
+`
+
+func (q *Queries) ClaimFollower(ctx context.Context, follower string, term time.Duration, iD int32) (int64, error) {
+	result, err := q.db.Exec(ctx, claimFollower, follower, term, iD)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const clearFailure = `-- name: ClearFailure :exec
 UPDATE georefresh.pipeline SET failure = NULL, failed_at = NULL WHERE id = $1 AND failure IS NOT NULL
 `
@@ -447,6 +460,15 @@ func (q *Queries) Recount(ctx context.Context, arg RecountParams) error {
 		arg.ID,
 		arg.Recounts,
 	)
+	return err
+}
+
+const resignFollower = `-- name: ResignFollower :exec
+UPDATE georefresh.pipeline SET follower = NULL, followed_until = NULL WHERE id = $1 AND follower = $2::text
+`
+
+func (q *Queries) ResignFollower(ctx context.Context, iD int32, follower string) error {
+	_, err := q.db.Exec(ctx, resignFollower, iD, follower)
 	return err
 }
 

@@ -16,7 +16,8 @@ import (
 )
 
 // Schedule is an interval (Every), or a cron line (Cron) with a TimeZone that
-// defaults to UTC. Its zero value means none.
+// defaults to UTC. With Follow, its runs follow the source, and it only replaces
+// one that has failed. Its zero value means none.
 type Schedule = config.Schedule
 
 // ScheduleChange is what became of one of Temporal's schedules.
@@ -127,12 +128,18 @@ func (s *Starter) clash(pipeline string, found *client.ScheduleDescription) stri
 	if ok && action.TaskQueue != s.taskQueue {
 		return "belongs to the task queue " + action.TaskQueue
 	}
-	if ok && action.Workflow == refreshType && len(action.Args) == 1 {
-		var input scope
-		payload, encoded := action.Args[0].(*common.Payload)
-		if encoded && converter.GetDefaultDataConverter().FromPayload(payload, &input) == nil && input.Pipeline == pipeline {
-			return ""
+	if scopeOf(found).Pipeline != pipeline {
+		return "starts something other than a refresh of " + pipeline
+	}
+	return ""
+}
+
+// scopeOf returns the input of a schedule's refresh, and nothing if it starts something else.
+func scopeOf(schedule *client.ScheduleDescription) (input scope) {
+	if action, ok := schedule.Schedule.Action.(*client.ScheduleWorkflowAction); ok && action.Workflow == refreshType && len(action.Args) == 1 {
+		if payload, encoded := action.Args[0].(*common.Payload); encoded && converter.GetDefaultDataConverter().FromPayload(payload, &input) == nil {
+			return input
 		}
 	}
-	return "starts something other than a refresh of " + pipeline
+	return scope{}
 }

@@ -24,7 +24,7 @@ func (s *Starter) applySchedule(ctx context.Context, pipeline string, want Sched
 		if err := s.schedule(ctx, pipeline).Delete(ctx); err != nil && !isNotFound(err) {
 			return "", err
 		}
-		return "deleted", nil
+		return "deleted", s.stopFollowing(ctx, have)
 	}
 	spec, err := specOf(want)
 	if err != nil {
@@ -32,30 +32,53 @@ func (s *Starter) applySchedule(ctx context.Context, pipeline string, want Sched
 	}
 	if have == nil {
 		_, err := s.client.ScheduleClient().Create(ctx, client.ScheduleOptions{
-			ID: scheduleID(pipeline), Spec: spec, Action: s.scheduledRefresh(pipeline), Overlap: overlap, CatchupWindow: catchUpWindow,
+			ID: scheduleID(pipeline), Spec: spec, Action: s.scheduledRefresh(pipeline, want), Overlap: overlap, CatchupWindow: catchUpWindow,
+			TriggerImmediately: want.Follow,
 		})
 		return "created", err
 	}
-	if policy := have.Schedule.Policy; times(*have.Schedule.Spec) == times(spec) && policy.Overlap == overlap && policy.CatchupWindow == catchUpWindow {
+	policy, followed := have.Schedule.Policy, scopeOf(have).Follow
+	if times(*have.Schedule.Spec) == times(spec) && policy.Overlap == overlap && policy.CatchupWindow == catchUpWindow && followed == want.Follow {
 		return "unchanged", nil
 	}
-	return "updated", s.schedule(ctx, pipeline).Update(ctx, client.ScheduleUpdateOptions{
+	err = s.schedule(ctx, pipeline).Update(ctx, client.ScheduleUpdateOptions{
 		DoUpdate: func(in client.ScheduleUpdateInput) (*client.ScheduleUpdate, error) {
 			// What the configuration has no word on, such as a pause, is the operator's.
 			next := in.Description.Schedule
 			next.Spec.Intervals, next.Spec.Calendars, next.Spec.TimeZoneName = spec.Intervals, spec.Calendars, spec.TimeZoneName
 			next.Policy.Overlap, next.Policy.CatchupWindow = overlap, catchUpWindow
-			next.Action = s.scheduledRefresh(pipeline)
+			next.Action = s.scheduledRefresh(pipeline, want)
 			return &client.ScheduleUpdate{Schedule: &next}, nil
 		},
 	})
+	switch {
+	case err != nil:
+	case !want.Follow:
+		err = s.stopFollowing(ctx, have)
+	case !followed && !have.Schedule.State.Paused:
+		err = s.schedule(ctx, pipeline).Trigger(ctx, client.ScheduleTriggerOptions{})
+	}
+	return "updated", err
 }
 
-func (s *Starter) scheduledRefresh(pipeline string) *client.ScheduleWorkflowAction {
+// stopFollowing cancels the runs of a schedule that followed, which would never end by themselves.
+func (s *Starter) stopFollowing(ctx context.Context, was *client.ScheduleDescription) error {
+	if !scopeOf(was).Follow {
+		return nil
+	}
+	for _, run := range was.Info.RunningWorkflows {
+		if err := s.client.CancelWorkflow(ctx, run.WorkflowID, ""); err != nil && !isNotFound(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Starter) scheduledRefresh(pipeline string, want Schedule) *client.ScheduleWorkflowAction {
 	return &client.ScheduleWorkflowAction{
 		ID:            scheduleID(pipeline),
 		Workflow:      refreshType,
-		Args:          []any{workflows.RefreshInput{Pipeline: pipeline}},
+		Args:          []any{workflows.RefreshInput{Pipeline: pipeline, Follow: want.Follow}},
 		TaskQueue:     s.taskQueue,
 		Memo:          map[string]any{workflows.PipelineMemo: pipeline},
 		StaticSummary: pipeline + ": scheduled refresh",

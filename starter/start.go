@@ -29,6 +29,7 @@ type scope struct {
 	Pipeline string    `json:"pipeline"`
 	Where    string    `json:"where"`
 	BBox     []float64 `json:"bbox"`
+	Follow   bool      `json:"follow"`
 }
 
 // execution is a run that was started, or joined.
@@ -81,6 +82,10 @@ func (s *Starter) checkSame(ctx context.Context, j job, e execution) error {
 		other = "a run whose input cannot be read"
 	case theirs.Pipeline != j.Pipeline:
 		other = "a run of the pipeline " + theirs.Pipeline
+	case theirs.Follow && !j.Follow:
+		other = "a run that follows the source, and so has no end"
+	case j.Follow && !theirs.Follow:
+		other = "a run that does not follow the source"
 	case theirs.Where != j.Where || !slices.Equal(theirs.BBox, j.BBox):
 		other = "a backfill of other rows"
 	default:

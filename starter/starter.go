@@ -59,7 +59,7 @@ type Progress struct {
 // worker comes within a few seconds, the error is [ErrNoWorker], and a run that
 // this call started is ended. If ctx ends, the run goes on.
 func (s *Starter) Refresh(ctx context.Context, in workflows.RefreshInput, o Options) (workflows.Result, error) {
-	return s.run(ctx, job{name: "refresh", workflowType: refreshType, input: in, scope: scope{Pipeline: in.Pipeline}}, o)
+	return s.run(ctx, job{name: "refresh", workflowType: refreshType, input: in, scope: scope{Pipeline: in.Pipeline, Follow: in.Follow}}, o)
 }
 
 // Backfill is [Starter.Refresh] for [workflows.Backfill].

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"sync"
 	"time"
 
 	"go.temporal.io/sdk/client"
@@ -33,6 +34,9 @@ type Options struct {
 // off roll back, and another worker takes them up.
 const stopTimeout = 10 * time.Second
 
+// maxFollowSteps is two for each pipeline that one worker can follow.
+const maxFollowSteps = 2 * 1000
+
 // Run works on the configuration's task queue until ctx ends, and then returns nil.
 func Run(ctx context.Context, o Options) error {
 	log := cmp.Or(o.Logger, slog.Default())
@@ -52,8 +56,8 @@ func Run(ctx context.Context, o Options) error {
 	}
 	defer runtime.Close()
 
-	fatal := make(chan error, 1)
-	w := sdk.New(o.Client, c.TaskQueue, sdk.Options{
+	fatal := make(chan error, 2)
+	options := sdk.Options{
 		MaxConcurrentActivityExecutionSize: c.Worker.Concurrency,
 		WorkerStopTimeout:                  stopTimeout,
 		// Cancellation reaches a step only in the answer to a heartbeat.
@@ -61,18 +65,27 @@ func Run(ctx context.Context, o Options) error {
 		// A killed worker keeps its workflows for this long.
 		StickyScheduleToStartTimeout: 2 * time.Second,
 		OnFatalError:                 func(err error) { fatal <- err },
-	})
-	workflows.Register(w)
-	w.RegisterActivity(activities.New(runtime))
-	if err := w.Start(); err != nil {
-		return err
+	}
+	ordinary := sdk.New(o.Client, c.TaskQueue, options)
+	workflows.Register(ordinary)
+	options.MaxConcurrentActivityExecutionSize, options.DisableWorkflowWorker = maxFollowSteps, true
+	following := sdk.New(o.Client, activities.FollowQueue(c.TaskQueue), options)
+
+	steps := activities.New(runtime)
+	var stopping sync.WaitGroup
+	defer stopping.Wait()
+	for _, w := range []sdk.Worker{ordinary, following} {
+		w.RegisterActivity(steps)
+		if err := w.Start(); err != nil {
+			return err
+		}
+		defer stopping.Go(w.Stop)
 	}
 	log.Info("worker started", "task_queue", c.TaskQueue, "pipelines", len(c.Pipelines))
 	select {
-	case err := <-fatal: // the SDK stops the worker itself
+	case err := <-fatal:
 		return err
 	case <-ctx.Done():
-		w.Stop()
 		return nil
 	}
 }

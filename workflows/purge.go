@@ -34,12 +34,13 @@ func (r *run) settle(ctx workflow.Context) {
 	}
 }
 
-// invalidate delivers what it can in a bounded time, and leaves the rest to drainPurges.
-func (r *run) invalidate(ctx workflow.Context) error {
-	left, err := call[activities.InvalidateResult](ctx, ordinary, steps.Invalidate, activities.InvalidateInput{Ref: r.Ref, Budget: runBudget})
+// invalidate delivers what it can in a bounded time, and leaves the rest to
+// drainPurges. The stale caches get again what they were given before.
+func (r *run) invalidate(ctx workflow.Context, stale ...string) error {
+	left, err := call[activities.InvalidateResult](ctx, ordinary, steps.Invalidate, activities.InvalidateInput{Ref: r.Ref, Budget: runBudget, Stale: stale})
 	r.Result.CachePurgeCount, r.Result.PurgesPending = left.DirtyTiles, left.Pending
 	r.warn(left.Failures...)
-	if err == nil && left.Pending == 0 || isRemoved(err) {
+	if err == nil && left.Pending+left.Repurges == 0 || isRemoved(err) {
 		return err
 	}
 	disconnected, _ := workflow.NewDisconnectedContext(ctx)
@@ -67,8 +68,11 @@ func drainPurges(ctx workflow.Context, ref activities.Ref) error {
 		for more.ReceiveAsync(nil) { // this attempt answers them all
 		}
 		left, err := call[activities.InvalidateResult](ctx, ordinary, steps.Invalidate, activities.InvalidateInput{Ref: ref, Budget: drainBudget})
-		if isRemoved(err) || err == nil && left.Pending == 0 && more.Len() == 0 {
+		if isRemoved(err) || err == nil && left.Pending+left.Repurges == 0 && more.Len() == 0 {
 			return nil
+		}
+		if err == nil && len(left.Failures) == 0 { // nothing is wrong, it is only too early
+			backoff = time.Second
 		}
 		if err := workflow.Sleep(ctx, max(backoff, left.Wait)); err != nil {
 			return err

@@ -60,6 +60,28 @@ var scenes = map[string]func(recorder){
 		up.Store(true)
 		r.save("drain-purges", drain)
 	},
+	"following": func(r recorder) {
+		following := r.run(workflows.IncrementalRefresh, workflows.RefreshInput{Pipeline: "p", Follow: true})
+		r.insert(5, 5)
+		// Each edit of the file ends a term.
+		r.Eventually("the run continues as new", func() bool {
+			r.configure("reindex: always")
+			return r.Status(following.GetWorkflowId(), following.GetRunId()) != enums.WORKFLOW_EXECUTION_STATUS_RUNNING
+		})
+		next := r.continuation(r.save("follow-continued-as-new", following))
+		r.insert(6, 6)
+		r.Eventually("the next run follows", func() bool { return r.Int("SELECT count(*) FROM live.t") == 6 })
+		require.NoError(r.T, r.Client.CancelWorkflow(r.T.Context(), next.GetWorkflowId(), next.GetRunId()))
+		require.Equal(r.T, enums.EVENT_TYPE_WORKFLOW_EXECUTION_CANCELED, r.last(r.save("follow-cancelled", next)).GetEventType())
+	},
+	"stale": func(r recorder) {
+		site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Georefresh-Batch", "0") }))
+		defer site.Close()
+		r.configure(fmt.Sprintf("tiles: {maxzoom: 2, public_url: '%[1]s/{z}/{x}/{y}', purge: [{type: webhook, url: %[1]q, repurge: 1s}]}", site.URL))
+		r.Refresh("p")
+		r.insert(5, 5)
+		require.Equal(r.T, enums.EVENT_TYPE_WORKFLOW_EXECUTION_FAILED, r.last(r.save("refresh-stale-tile", r.refresh())).GetEventType())
+	},
 	"reindex": func(r recorder) {
 		r.configure("reindex: never")
 		r.Refresh("p")

@@ -13,8 +13,10 @@ import (
 // RefreshInput is the input of [IncrementalRefresh].
 type RefreshInput struct {
 	Pipeline string `json:"pipeline"`
+	// Follow keeps the run going: it applies each change as it comes, until it is cancelled or fails.
+	Follow bool `json:"follow,omitempty"`
 	// Definition is the hash of the definition that the caller's configuration has.
-	// While the pipeline has that one, no worker's file replaces it in this run.
+	// While the pipeline has that one, no worker's file replaces it as this run begins.
 	Definition string `json:"definition,omitempty"`
 	// Continued is for the workflow's own use.
 	Continued *state `json:"continued,omitempty"`
@@ -27,7 +29,11 @@ func IncrementalRefresh(ctx workflow.Context, in RefreshInput) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	err = r.catchUp(ctx)
+	if in.Follow {
+		err = r.follow(ctx)
+	} else {
+		err = r.catchUp(ctx)
+	}
 	if errors.Is(err, errHistoryFull) {
 		in.Continued = r.handOver(ctx)
 		return Result{}, workflow.NewContinueAsNewError(ctx, IncrementalRefresh, in)

@@ -97,12 +97,14 @@ func (r *run) close(ctx workflow.Context) error {
 	reindexErr := r.afterReindex(ctx, reindexing)
 
 	r.report(ctx, "smoke-testing")
-	_, smokeErr := call[activities.SmokeTestResult](ctx, long, steps.SmokeTest, r.Ref)
+	return r.prune(ctx, errors.Join(r.smokeTest(ctx), invalidateErr, reindexErr))
+}
 
-	failure := errors.Join(smokeErr, invalidateErr, reindexErr)
-	pruned, pruneErr := call[activities.PruneResult](ctx, long, steps.Prune, activities.PruneInput{Ref: r.Ref, Succeeded: failure == nil && !r.Result.Paused})
+// prune is the last of the closing steps. failure is what the others have met.
+func (r *run) prune(ctx workflow.Context, failure error) error {
+	pruned, err := call[activities.PruneResult](ctx, long, steps.Prune, activities.PruneInput{Ref: r.Ref, Succeeded: failure == nil && !r.Result.Paused})
 	r.Result.LastBatch = max(r.Result.LastBatch, pruned.LastBatch)
-	return errors.Join(failure, pruneErr)
+	return errors.Join(failure, err)
 }
 
 // A history of this many events is continued as new, long before Temporal would ask for it.
@@ -121,11 +123,13 @@ func (r *run) handOver(ctx workflow.Context) *state {
 	return &r.state
 }
 
-// add counts a batch.
-func (r *run) add(applied activities.ApplyResult) {
+// add counts a batch, if Apply has made one.
+func (r *run) add(applied activities.ApplyResult) { r.addSum(applied, min(applied.Batch, 1)) }
+
+func (r *run) addSum(applied activities.ApplyResult, batches int64) {
 	r.LooseEnds = true
 	r.Result.merge(Result{
-		Batches: min(applied.Batch, 1), LastBatch: applied.Batch, Paused: applied.Paused,
+		Batches: batches, LastBatch: applied.Batch, Paused: applied.Paused,
 		Inserted: applied.Inserted, Updated: applied.Updated, Deleted: applied.Deleted, Unchanged: applied.Unchanged,
 		Clean: applied.Clean, Repaired: applied.Repaired, Snapped: applied.Snapped, RowsFailed: applied.Quarantined,
 	})
@@ -146,9 +150,12 @@ func (r *Result) merge(more Result) {
 	r.Paused = r.Paused || more.Paused
 }
 
+// maxWarnings bounds what a run without end carries along.
+const maxWarnings = 100
+
 func (r *run) warn(warnings ...string) {
 	for _, w := range warnings {
-		if !slices.Contains(r.Result.Warnings, w) {
+		if !slices.Contains(r.Result.Warnings, w) && len(r.Result.Warnings) < maxWarnings {
 			r.Result.Warnings = append(r.Result.Warnings, w)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 func refreshCommand(a *app) *cobra.Command {
 	var id string
+	var follow bool
 	cmd := &cobra.Command{
 		Use:   "refresh NAME",
 		Short: "Apply a pipeline's pending changes, and wait",
@@ -24,8 +25,12 @@ func refreshCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			in := workflows.RefreshInput{Pipeline: p.Name, Definition: p.Definition().Hash()}
+			if follow {
+				return a.follow(cmd.Context(), c, in, id)
+			}
 			result, err := a.await(cmd.Context(), c, id, func(s *starter.Starter, o starter.Options) (workflows.Result, error) {
-				return s.Refresh(cmd.Context(), workflows.RefreshInput{Pipeline: p.Name, Definition: p.Definition().Hash()}, o)
+				return s.Refresh(cmd.Context(), in, o)
 			})
 			if err != nil {
 				return err
@@ -34,5 +39,6 @@ func refreshCommand(a *app) *cobra.Command {
 		},
 	}
 	workflowIDFlag(cmd, &id)
+	cmd.Flags().BoolVar(&follow, "follow", false, "start a run that keeps applying changes as they come, and return")
 	return a.reports(cmd)
 }

@@ -51,7 +51,7 @@ func (a *app) statusOfAll(ctx context.Context, r *pipeline.Runtime) error {
 		rows := [][]string{{"PIPELINE", "STATE", "LAG", "CAUGHT UP", "LAST BATCH", "ROWS", "DEAD LETTERS", "PURGES PENDING"}}
 		for _, s := range all {
 			rows = append(rows, []string{
-				s.Name, s.State, lagText(s), timeAgo(s.CaughtUpAt), fmt.Sprint(s.LastBatch),
+				s.Name, stateText(s), lagText(s), timeAgo(s.CaughtUpAt), fmt.Sprint(s.LastBatch),
 				humanize.Comma(s.ActiveRows), humanize.Comma(s.DeadLetters), humanize.Comma(s.PurgesPending),
 			})
 		}

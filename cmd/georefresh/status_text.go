@@ -11,7 +11,7 @@ import (
 )
 
 func printStatusDetail(w io.Writer, s status.Pipeline) {
-	fmt.Fprintln(w, printable(fmt.Sprintf("%s: %s (%s to %s)", s.Name, s.State, s.Source, s.Target)))
+	fmt.Fprintln(w, printable(fmt.Sprintf("%s: %s (%s to %s)", s.Name, stateText(s), s.Source, s.Target)))
 	if s.Checkpoint != nil {
 		lastBatch := fmt.Sprint(s.LastBatch)
 		if s.LastBatchAt != nil {
@@ -69,6 +69,13 @@ func statusNotes(s status.Pipeline) (notes []string) {
 		}
 	}
 	return notes
+}
+
+func stateText(s status.Pipeline) string {
+	if s.Following {
+		return s.State + ", following"
+	}
+	return s.State
 }
 
 func lagText(s status.Pipeline) string {

@@ -38,6 +38,10 @@ func (c *Config) derive(folder string) {
 		if p.Source.Capture != CaptureWatermark { // they may stay in the file, and are no part of the definition
 			p.Source.UpdatedAt, p.Source.Lookback = "", nil
 		}
+		if p.Follow && p.Schedule.IsZero() {
+			p.Schedule.Every = time.Minute
+		}
+		p.Schedule.Follow = p.Follow
 		for i := range p.Tiles.Purge {
 			p.Tiles.Purge[i].derive(folder)
 		}

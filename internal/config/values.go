@@ -106,6 +106,8 @@ type Schedule struct {
 	Every    time.Duration
 	Cron     string
 	TimeZone string
+	// Follow makes its runs follow the source.
+	Follow bool
 }
 
 // UnmarshalText reads a duration, or a cron line with an optional CRON_TZ=.
@@ -139,6 +141,9 @@ func (s Schedule) IsZero() bool { return s == Schedule{} }
 
 func (s Schedule) String() string {
 	switch {
+	case s.Follow:
+		s.Follow = false
+		return "following, and restarted " + s.String()
 	case s.Every != 0:
 		return "every " + s.Every.String()
 	case s.TimeZone != "":

@@ -4,36 +4,36 @@ package invalidate
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
-	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/outbox"
 	"github.com/georefresh/georefresh/internal/pipeline"
-	"github.com/georefresh/georefresh/internal/purge"
 	"github.com/georefresh/georefresh/sqlc"
 )
 
 // Invalidator keeps the caches' clients between steps. Its zero value is ready for use.
 type Invalidator struct {
+	bell outbox.Bell
+
 	mu      sync.Mutex
 	clients map[string]client // by pipeline and cache name
-}
-
-type client struct {
-	purge.Cache
-	settings string
+	// One connection listens for as long as any Keep runs.
+	keepers       int
+	stopListening context.CancelFunc
 }
 
 // Result says what is left to deliver.
 type Result struct {
 	// Pending counts the batches that caches have yet to get, once for each cache.
 	Pending int64
-	// Wait is how long it is until a cache with pending purges may be tried again.
+	// Repurges counts those that they have yet to get a second time.
+	Repurges int64
+	// Wait is how long it is until any of those may be tried.
 	Wait time.Duration
 	// Failures says why, for each such cache that has failed.
 	Failures []string
@@ -44,27 +44,31 @@ type Result struct {
 // Run delivers to all caches side by side, for at most budget. A cache that
 // fails makes no error: its purges stay in the outbox, and the result says so.
 func (v *Invalidator) Run(ctx context.Context, p *pipeline.Pipeline, budget time.Duration) (result Result, err error) {
-	if err := findTiles(ctx, p); err != nil || len(p.Config.Tiles.Purge) == 0 {
+	deliveries := p.Deliveries()
+	if err := v.FindTiles(ctx, p); err != nil || len(deliveries) == 0 {
 		return result, err
 	}
-	q := sqlc.New(p.DB)
-	if err := q.RegisterConsumers(ctx, p.Caches(), p.State.ID); err != nil {
+	if err := sqlc.New(p.DB).RegisterConsumers(ctx, p.Consumers(), p.State.ID); err != nil {
 		return result, err
 	}
 
 	bounded, cancel := context.WithTimeout(ctx, budget)
 	defer cancel()
-	errs := make([]error, len(p.Config.Tiles.Purge))
+	errs := make([]error, len(deliveries))
+	var finished sync.Map // of the consumers' names
 	var wg sync.WaitGroup
-	for i, cache := range p.Config.Tiles.Purge {
-		consumer := outbox.Consumer{Queries: q, Pipeline: p.State.ID, Name: cache.Name, Deliver: deliverTo(v.client(p, cache), p)}
-		wg.Go(func() { errs[i] = consumer.Drain(bounded) })
+	for i, d := range deliveries {
+		wg.Go(func() {
+			errs[i] = drainBehind(bounded, v.consumer(p, d), &finished)
+			finished.Store(d.Name, true)
+			v.bell.Ring(p.State.ID)
+		})
 	}
 	wg.Wait()
 
 	for i, err := range errs {
 		_, refused := errors.AsType[outbox.RefusalError](err)
-		switch name := p.Config.Tiles.Purge[i].Name; {
+		switch name := deliveries[i].Cache.Name; {
 		case refused && fault.IsPermanent(err):
 			result.Refused = fmt.Errorf("the cache %s refuses purges, which stay pending: %w", name, err)
 		case refused:
@@ -77,53 +81,64 @@ func (v *Invalidator) Run(ctx context.Context, p *pipeline.Pipeline, budget time
 	return result, err
 }
 
+// drainBehind keeps up with the consumers ahead of c, until they have finished.
+func drainBehind(ctx context.Context, c outbox.Consumer, finished *sync.Map) error {
+	for {
+		news := c.Bell.Next(c.Pipeline)
+		more := slices.ContainsFunc(c.Behind, func(name string) bool {
+			_, done := finished.Load(name)
+			return !done
+		})
+		if _, err := c.Drain(ctx); err != nil || !more {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-news:
+		}
+	}
+}
+
 func (r *Result) count(ctx context.Context, p *pipeline.Pipeline) error {
-	consumers, err := sqlc.New(p.DB).Consumers(ctx, p.State.ID, p.Caches())
+	consumers, err := sqlc.New(p.DB).Consumers(ctx, p.State.ID, p.Consumers())
+	states := map[string]sqlc.ConsumersRow{}
 	for _, c := range consumers {
-		if c.Pending == 0 {
+		states[c.Name] = c
+	}
+	var waits []time.Duration
+	for _, d := range p.Deliveries() {
+		c := states[d.Name]
+		switch {
+		case c.Pending == 0:
 			continue
+		case d.Again:
+			r.Repurges += c.Pending
+		default:
+			r.Pending += c.Pending
 		}
-		if r.Pending == 0 || c.Wait < r.Wait {
-			r.Wait = c.Wait
-		}
-		r.Pending += c.Pending
 		if c.Failure != nil {
-			r.Failures = append(r.Failures, fmt.Sprintf("purges are pending for the cache %s: %s", c.Name, *c.Failure))
+			r.Failures = append(r.Failures, fmt.Sprintf("purges are pending for the cache %s: %s", d.Cache.Name, *c.Failure))
 		}
+		// One that only waits for its turn has no time of its own.
+		if c.Wait > 0 || !slices.ContainsFunc(d.Behind, func(ahead string) bool { return states[ahead].Pending >= c.Pending }) {
+			waits = append(waits, c.Wait)
+		}
+	}
+	if len(waits) > 0 {
+		r.Wait = slices.Min(waits)
 	}
 	return err
 }
 
-func deliverTo(cache purge.Cache, p *pipeline.Pipeline) func(context.Context, outbox.Entry) (time.Duration, error) {
-	return func(ctx context.Context, entry outbox.Entry) (time.Duration, error) {
-		request := purge.Request{Pipeline: p.State.Name, Batch: entry.Batch, BatchKey: entry.Key, Tiles: newSet(p)}
-		if entry.Tiles == nil {
-			request.BatchKey = fmt.Sprintf("pruned-%s/%d", p.State.UID, entry.Batch)
-			request.Tiles.AddAll()
-		} else if err := request.Tiles.UnmarshalBinary(entry.Tiles); err != nil {
-			return 0, err
+// Rewind makes some caches, and all that are stacked in front of them, get again
+// every purge since their tiles were last seen to be fresh.
+func Rewind(ctx context.Context, p *pipeline.Pipeline, caches []string) error {
+	caches = slices.Clone(caches)
+	for _, c := range p.Config.Tiles.Purge {
+		if slices.ContainsFunc(c.After, func(inner string) bool { return slices.Contains(caches, inner) }) {
+			caches = append(caches, c.Name)
 		}
-		err := cache.Purge(ctx, request)
-		if later, ok := errors.AsType[*purge.RetryAfterError](err); ok {
-			return later.Wait, err
-		}
-		return 0, err
 	}
-}
-
-// client returns the client for a cache, and makes a new one when its settings change.
-func (v *Invalidator) client(p *pipeline.Pipeline, c config.Cache) purge.Cache {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	text, _ := json.Marshal(c) // plain data
-	name, settings := p.State.Name+"/"+c.Name, string(text)
-	if known := v.clients[name]; known.settings == settings {
-		return known.Cache
-	}
-	made := client{Cache: purge.New(c), settings: settings}
-	if v.clients == nil {
-		v.clients = map[string]client{}
-	}
-	v.clients[name] = made
-	return made.Cache
+	return sqlc.New(p.DB).RewindConsumers(ctx, p.State.ID, caches)
 }

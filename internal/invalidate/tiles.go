@@ -11,9 +11,9 @@ import (
 	"github.com/georefresh/georefresh/sqlc"
 )
 
-// findTiles turns the shapes of each new outbox entry into its dirty tiles. That
+// FindTiles turns the shapes of each new outbox entry into its dirty tiles. That
 // is done once for all caches, and outside Apply, which it must not slow or fail.
-func findTiles(ctx context.Context, p *pipeline.Pipeline) error {
+func (v *Invalidator) FindTiles(ctx context.Context, p *pipeline.Pipeline) error {
 	q := sqlc.New(p.DB)
 	for {
 		entry, err := q.NextUntiled(ctx, p.State.ID)
@@ -35,6 +35,7 @@ func findTiles(ctx context.Context, p *pipeline.Pipeline) error {
 		if err := q.SetTiles(ctx, sqlc.SetTilesParams{PipelineID: p.State.ID, Batch: entry.Batch, Tiles: tiles, DirtyTiles: set.Count()}); err != nil {
 			return err
 		}
+		v.bell.Ring(p.State.ID)
 	}
 }
 

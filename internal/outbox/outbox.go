@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"math"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -20,52 +21,84 @@ const (
 	leasePoll = 100 * time.Millisecond
 )
 
-// Entry is a batch that has dirtied tiles.
-type Entry struct {
-	Batch int64
-	Key   string
-	// Tiles is nil for an entry that stands in for all those that retention has
-	// removed before the consumer got them. It dirties the whole layer.
-	Tiles []byte
-}
-
 // Consumer is one reader of a pipeline's outbox.
 type Consumer struct {
 	Queries  *sqlc.Queries
+	Bell     *Bell
 	Pipeline int32
-	Name     string
-	// Deliver hands over one entry. If it fails, it may ask to be left alone for a while.
-	Deliver func(context.Context, Entry) (wait time.Duration, err error)
+	Place
+	// AtOnce is how many entries Deliver takes at most.
+	AtOnce int
+	// Deliver hands over entries. If it fails, it may ask to be left alone for a while.
+	Deliver func(context.Context, []Entry) (wait time.Duration, err error)
 }
 
-// RefusalError is a delivery that failed. The entry stays pending.
+// Place is where a consumer stands among the others.
+type Place struct {
+	Name string
+	// Behind names the consumers that get each entry first, at least Delay before this one.
+	Behind []string
+	Delay  time.Duration
+}
+
+// RefusalError is a delivery that failed. Its entries stay pending.
 type RefusalError struct{ error }
 
 func (r RefusalError) Unwrap() error { return r.error }
 
-// Drain delivers entries until none is left, one is refused, the consumer wants
-// to be left alone, or ctx ends.
-func (c Consumer) Drain(ctx context.Context) error {
+// Drain delivers entries until none is left that is its turn, one is refused, or
+// ctx ends. If it stops because it is too early for more, it says by how much.
+func (c Consumer) Drain(ctx context.Context) (wait time.Duration, err error) {
 	lease := sqlc.LeaseConsumerParams{PipelineID: c.Pipeline, Name: c.Name, Lease: rand.Text(), Term: leaseTerm}
 	for {
-		states, err := c.Queries.Consumers(ctx, c.Pipeline, []string{c.Name})
-		if err != nil || len(states) == 0 || states[0].Pending == 0 || states[0].Wait > 0 {
-			return err
+		through, wait, err := c.turn(ctx)
+		if err != nil || through == 0 {
+			return wait, err
 		}
-		if delivered, err := c.Queries.LeaseConsumer(ctx, lease); err == nil {
-			return c.drainLeased(ctx, lease, delivered)
-		} else if !errors.Is(err, pgx.ErrNoRows) {
-			return err
+		switch delivered, err := c.Queries.LeaseConsumer(ctx, lease); {
+		case err == nil:
+			if err := c.drainLeased(ctx, lease, delivered, through); err != nil || c.Delay == 0 {
+				return 0, err
+			}
+			_, wait, err = c.turn(ctx) // which sets the time for the next ones
+			return wait, err
+		case !errors.Is(err, pgx.ErrNoRows):
+			return 0, err
 		}
 		select {
 		case <-ctx.Done():
-			return ctx.Err()
+			return 0, ctx.Err()
 		case <-time.After(leasePoll):
 		}
 	}
 }
 
-func (c Consumer) drainLeased(ctx context.Context, lease sqlc.LeaseConsumerParams, delivered int64) (err error) {
+// turn returns the last batch that the consumer may be given now, or 0 if there is none.
+func (c Consumer) turn(ctx context.Context) (through int64, wait time.Duration, err error) {
+	states, err := c.Queries.Consumers(ctx, c.Pipeline, []string{c.Name})
+	if err != nil || len(states) == 0 || states[0].Pending == 0 {
+		return 0, 0, err
+	}
+	switch state := states[0]; {
+	case state.Wait > 0:
+		return 0, state.Wait, nil
+	case len(c.Behind) == 0:
+		return math.MaxInt64, 0, nil
+	case state.DueBatch > state.Delivered:
+		return state.DueBatch, 0, nil
+	}
+	through, err = c.Queries.DeliveredToAll(ctx, c.Pipeline, c.Behind)
+	switch {
+	case err != nil || through <= states[0].Delivered:
+		return 0, 0, err
+	case c.Delay == 0:
+		return through, 0, nil
+	}
+	// Nobody notes when each entry was delivered. The delay runs from now, for all that has been.
+	return 0, c.Delay, c.Queries.SetDue(ctx, sqlc.SetDueParams{PipelineID: c.Pipeline, Name: c.Name, Batch: through, Delay: c.Delay})
+}
+
+func (c Consumer) drainLeased(ctx context.Context, lease sqlc.LeaseConsumerParams, delivered, through int64) (err error) {
 	release := sqlc.ReleaseConsumerParams{PipelineID: c.Pipeline, Name: c.Name, Lease: lease.Lease}
 	stop := c.renew(ctx, lease)
 	// What was delivered is noted even as time runs out.
@@ -77,26 +110,24 @@ func (c Consumer) drainLeased(ctx context.Context, lease sqlc.LeaseConsumerParam
 		cancel()
 	}()
 
-	for {
-		next, err := c.Queries.NextEntry(ctx, delivered, c.Pipeline)
-		if err != nil {
+	for delivered < through {
+		entries, _, err := Read(ctx, c.Queries, c.Pipeline, delivered, through, c.AtOnce)
+		if err != nil || len(entries) == 0 {
 			return err
 		}
-		entry := Entry{Batch: next.Batch, Key: next.Key, Tiles: next.Tiles}
-		if delivered < next.OutboxPruned {
-			entry = Entry{Batch: next.OutboxPruned}
-		} else if next.Tiles == nil { // there is none, or its tiles are yet to be worked out
-			return nil
-		}
-		if release.Wait, err = c.Deliver(ctx, entry); err != nil {
+		if release.Wait, err = c.Deliver(ctx, entries); err != nil {
 			release.Failure = new(err.Error())
 			return RefusalError{err}
 		}
-		if err := c.Queries.AdvanceConsumer(noting, entry.Batch, c.Pipeline, c.Name); err != nil {
+		last := entries[len(entries)-1].Batch
+		moved, err := c.Queries.AdvanceConsumer(noting, sqlc.AdvanceConsumerParams{PipelineID: c.Pipeline, Name: c.Name, Delivered: delivered, Batch: last})
+		if err != nil || moved == 0 {
 			return err
 		}
-		delivered = entry.Batch
+		c.Bell.Ring(c.Pipeline)
+		delivered = last
 	}
+	return nil
 }
 
 // renew keeps the lease until stop is called.

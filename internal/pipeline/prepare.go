@@ -22,6 +22,8 @@ type Run struct {
 // Preparation says how far Prepare may go.
 type Preparation struct {
 	Run Run
+	// UID is set by a run that has prepared the pipeline before, and must not bring it back if it was removed.
+	UID string
 	// Mend also sets up again what is broken or has changed in the source and the
 	// target. A refresh only reports that, and a backfill is the word to mend it.
 	Mend bool
@@ -42,15 +44,12 @@ func (r *Runtime) Prepare(ctx context.Context, name string, how Preparation) (*P
 		if err != nil {
 			return nil, err
 		}
-		state, err := r.create(ctx, name)
+		p, err := r.loadOrCreate(ctx, settings, how.UID)
 		if err != nil {
 			return nil, err
 		}
-		p, err := r.load(ctx, settings, state)
-		if err != nil {
-			return nil, err
-		}
-		if err := sqlc.New(r.DB).RegisterConsumers(ctx, p.Caches(), state.ID); err != nil || state.Paused {
+		state := p.State
+		if err := sqlc.New(r.DB).RegisterConsumers(ctx, p.Consumers(), state.ID); err != nil || state.Paused {
 			return p, err
 		}
 
@@ -76,6 +75,17 @@ func (r *Runtime) Prepare(ctx context.Context, name string, how Preparation) (*P
 		}
 		return defined, err
 	}
+}
+
+func (r *Runtime) loadOrCreate(ctx context.Context, settings *config.Pipeline, uid string) (*Pipeline, error) {
+	if uid != "" {
+		return r.Load(ctx, settings.Name, uid)
+	}
+	state, err := r.create(ctx, settings.Name)
+	if err != nil {
+		return nil, err
+	}
+	return r.load(ctx, settings, state)
 }
 
 // lostColumns tells of the columns that the source has taken away since old, as no edit says so.

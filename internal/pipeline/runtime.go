@@ -40,7 +40,8 @@ type Runtime struct {
 func Open(c *config.Config, log *slog.Logger) (*Runtime, error) {
 	// A step holds at most one connection to its source and one to the target, and
 	// briefly takes another. With one to spare, steps cannot starve each other.
-	db, err := pg.Open(c.Database, c.Worker.Concurrency+2)
+	// Following runs may work on as many changes again.
+	db, err := pg.Open(c.Database, 2*c.Worker.Concurrency+2)
 	if err != nil {
 		return nil, err
 	}
@@ -193,15 +194,6 @@ func (r *Runtime) assemble(settings *config.Pipeline, l *layout.Layout, state sq
 		return nil, fault.Permanentf("upgrade this worker", "the capture %q is not known here", settings.Source.Capture)
 	}
 	return p, nil
-}
-
-// Caches returns the names of the caches that the pipeline purges.
-func (p *Pipeline) Caches() []string {
-	names := make([]string, len(p.Config.Tiles.Purge))
-	for i, cache := range p.Config.Tiles.Purge {
-		names[i] = cache.Name
-	}
-	return names
 }
 
 // Locked runs fn in a transaction that has the pipeline's lock, with the state as it is then.

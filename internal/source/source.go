@@ -35,6 +35,8 @@ type Capture interface {
 	Verify(ctx context.Context, at Checkpoint) error
 	// Detect verifies the checkpoint, and returns the next keys after it.
 	Detect(ctx context.Context, at Checkpoint, limit config.Batch) (Page, error)
+	// Await returns once there may be changes after the checkpoint. Waiting is cheap for the source.
+	Await(ctx context.Context, at Checkpoint) error
 	// Rereads reports whether Detect also returns keys that have not changed.
 	Rereads() bool
 	// Lag measures what is pending after the checkpoint, counting up to limit.

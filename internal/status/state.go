@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -14,6 +15,13 @@ func (s *Pipeline) readState(ctx context.Context, p *pipeline.Pipeline) (err err
 	q, id := sqlc.New(p.DB), p.State.ID
 	if p.State.Failure != nil && p.State.FailedAt != nil {
 		s.Failure = &Failure{Message: *p.State.Failure, At: p.State.FailedAt.UTC()}
+	}
+	if until := p.State.FollowedUntil; until != nil {
+		now, err := q.Clock(ctx)
+		if err != nil {
+			return err
+		}
+		s.Following = until.After(now)
 	}
 	if s.DeadLetters, err = q.CountLetters(ctx, id); err != nil {
 		return err
@@ -42,11 +50,22 @@ func (s *Pipeline) readState(ctx context.Context, p *pipeline.Pipeline) (err err
 		s.Holds = append(s.Holds, hold)
 	}
 
-	names := p.Caches()
-	consumers, err := q.Consumers(ctx, id, names)
-	for _, c := range consumers {
-		s.Caches[slices.Index(names, c.Name)] = Cache{Name: c.Name, PurgesPending: c.Pending, LastFailure: c.Failure}
-		s.PurgesPending += c.Pending
+	return s.readCaches(ctx, p)
+}
+
+func (s *Pipeline) readCaches(ctx context.Context, p *pipeline.Pipeline) error {
+	consumers, err := sqlc.New(p.DB).Consumers(ctx, p.State.ID, p.Consumers())
+	for _, d := range p.Deliveries() {
+		i := slices.IndexFunc(consumers, func(c sqlc.ConsumersRow) bool { return c.Name == d.Name })
+		if i < 0 {
+			continue
+		}
+		cache := &s.Caches[slices.Index(p.Caches(), d.Cache.Name)]
+		cache.LastFailure = cmp.Or(cache.LastFailure, consumers[i].Failure)
+		if !d.Again {
+			cache.PurgesPending = consumers[i].Pending
+			s.PurgesPending += consumers[i].Pending
+		}
 	}
 	return err
 }

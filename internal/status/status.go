@@ -32,6 +32,8 @@ type Pipeline struct {
 	State  string `json:"state"`
 	Source string `json:"source"`
 	Target string `json:"target"`
+	// Following is set while a run follows the source.
+	Following bool `json:"following"`
 	// BaselineDue says why the whole source is to be read, if it is.
 	BaselineDue string `json:"baseline_due,omitempty"`
 

@@ -127,3 +127,10 @@ SELECT name FROM georefresh.footprint WHERE pipeline_id = $1 AND name <> @kept A
 
 -- name: ForgetFootprint :exec
 DELETE FROM georefresh.footprint WHERE pipeline_id = $1 AND name = $2;
+
+-- name: ClaimFollower :execrows
+UPDATE georefresh.pipeline SET follower = @follower::text, followed_until = now() + @term::interval
+WHERE id = @id AND (follower IS NULL OR follower = @follower::text OR followed_until < now());
+
+-- name: ResignFollower :exec
+UPDATE georefresh.pipeline SET follower = NULL, followed_until = NULL WHERE id = @id AND follower = @follower::text;

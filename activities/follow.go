@@ -1,0 +1,121 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+
+	"github.com/georefresh/georefresh/internal/follow"
+	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/sqlc"
+)
+
+// FollowQueue returns the task queue for Follow and KeepPurging. They mostly
+// wait, so they must not take the places of a worker's other steps.
+func FollowQueue(taskQueue string) string { return taskQueue + "-follow" }
+
+// TermInput is the input of Follow and KeepPurging.
+type TermInput struct {
+	Ref
+	// Term is how long to go on at most.
+	Term time.Duration `json:"term"`
+}
+
+// FollowResult is the result of Follow.
+type FollowResult struct {
+	// Applied adds up the batches, and has the number of the last.
+	Applied ApplyResult `json:"applied,omitzero"`
+	Batches int64       `json:"batches,omitempty"`
+	// BaselineDue is set if it stopped because the whole source must be read.
+	BaselineDue bool `json:"baseline_due,omitempty"`
+}
+
+// Follow waits for changes, and takes each through Detect, Transform and Apply at
+// once. As steps of their own, those would cost a small batch more time in
+// Temporal than in the database, and fill a history every few seconds.
+func (a *Activities) Follow(ctx context.Context, in TermInput) (FollowResult, error) {
+	return step(ctx, a, in.Ref, func(p *pipeline.Pipeline) (result FollowResult, err error) {
+		if activity.GetInfo(ctx).Attempt > 1 { // a restarted worker may have an edit for Prepare
+			in.Term = min(in.Term, time.Second)
+		}
+		term, end := a.term(ctx, in.Term)
+		defer end()
+		follower := follow.Follower{
+			Name: in.Run,
+			Load: func(ctx context.Context) (*pipeline.Pipeline, error) { return a.runtime.Load(ctx, in.Pipeline, in.UID) },
+			Take: func(ctx context.Context, p *pipeline.Pipeline, until time.Time) (follow.Outcome, error) {
+				return a.take(ctx, p, in.Ref, until, &result)
+			},
+		}
+		if err = follower.Run(ctx, term); err != nil || ctx.Err() != nil {
+			leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+			defer cancel()
+			_ = sqlc.New(p.DB).ResignFollower(leaving, p.State.ID, in.Run) // or else its claim runs out
+		}
+		if sum := result.Applied; result.Batches > 0 {
+			p.Log.Info("batches applied", "batches", result.Batches, "last_batch", sum.Batch, "inserted", sum.Inserted, "updated", sum.Updated,
+				"deleted", sum.Deleted, "unchanged", sum.Unchanged, "repaired", sum.Repaired, "quarantined", sum.Quarantined)
+		}
+		return result, cmp.Or(err, ctx.Err())
+	})
+}
+
+// take applies the next change, and adds it to a result.
+func (a *Activities) take(ctx context.Context, p *pipeline.Pipeline, ref Ref, until time.Time, sum *FollowResult) (follow.Outcome, error) {
+	if err := a.rounds.Acquire(ctx, 1); err != nil {
+		return follow.Outcome{}, err
+	}
+	defer a.rounds.Release(1)
+
+	next, err := detect(ctx, p, until)
+	if sum.BaselineDue = next.BaselineDue != ""; err != nil || sum.BaselineDue {
+		return follow.Outcome{Stop: true}, err
+	}
+	applied := ApplyResult{CaughtUp: next.CaughtUp}
+	if next.Change != 0 {
+		stage, err := transformChange(ctx, p, TransformInput{Ref: ref, Change: next.Change})
+		if err == nil && stage.BatchKey != "" {
+			applied, err = applyStage(ctx, p, slog.LevelDebug, ApplyInput{Ref: ref, Change: next.Change, BatchKey: stage.BatchKey, Until: until})
+		}
+		if err != nil {
+			return follow.Outcome{}, abandon(ctx, p, next.Change, err)
+		}
+		sum.Batches += min(applied.Batch, 1)
+		sum.Applied.add(applied)
+	}
+	return follow.Outcome{Applied: applied.Batch != 0, CaughtUp: applied.CaughtUp}, a.invalidator.FindTiles(ctx, p)
+}
+
+// KeepPurging delivers dirty tiles to the caches as they come.
+func (a *Activities) KeepPurging(ctx context.Context, in TermInput) (struct{}, error) {
+	term, end := a.term(ctx, in.Term) // before the pipeline is loaded, so that it misses no edit
+	defer end()
+	return step(ctx, a, in.Ref, func(p *pipeline.Pipeline) (struct{}, error) {
+		if err := a.invalidator.Keep(term, p); term.Err() == nil {
+			return struct{}{}, err
+		}
+		return struct{}{}, ctx.Err()
+	})
+}
+
+// term returns a context that ends after a time, or as soon as the worker stops or its configuration is edited.
+func (a *Activities) term(ctx context.Context, length time.Duration) (context.Context, context.CancelFunc) {
+	term, end := context.WithTimeout(ctx, length)
+	file, stopping := a.runtime.Config(), activity.GetWorkerStopChannel(ctx)
+	go func() {
+		defer end()
+		for a.runtime.Config() == file {
+			select {
+			case <-term.Done():
+				return
+			case <-stopping:
+				return
+			case <-time.After(250 * time.Millisecond):
+			}
+		}
+	}()
+	return term, end
+}

@@ -1,0 +1,65 @@
+package invalidate
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/outbox"
+	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/internal/purge"
+	"github.com/georefresh/georefresh/sqlc"
+)
+
+// mergedEntries is how many batches go into one purge at most. It is above what
+// a following run applies in the minutes that a CDN may make it wait.
+const mergedEntries = 10_000
+
+// consumer returns the reader of the outbox for one turn of a cache.
+func (v *Invalidator) consumer(p *pipeline.Pipeline, d pipeline.Delivery) outbox.Consumer {
+	c := outbox.Consumer{Queries: sqlc.New(p.DB), Bell: &v.bell, Pipeline: p.State.ID, Place: d.Place, AtOnce: mergedEntries}
+	if d.Cache.TakesEachBatch() {
+		c.AtOnce = 1
+	}
+	cache := v.client(p, d.Cache)
+	c.Deliver = func(ctx context.Context, entries []outbox.Entry) (wait time.Duration, err error) {
+		last := entries[len(entries)-1]
+		request := purge.Request{Pipeline: p.State.Name, Batch: last.Batch, BatchKey: last.Key, Again: d.Again}
+		if last.Tiles == nil {
+			request.BatchKey = fmt.Sprintf("pruned-%s/%d", p.State.UID, last.Batch)
+		}
+		if request.Tiles, err = outbox.Dirty(p.Config.Tiles.Grid(), entries...); err != nil {
+			return 0, err
+		}
+		err = cache.Purge(ctx, request)
+		if later, ok := errors.AsType[*purge.RetryAfterError](err); ok {
+			return later.Wait, err
+		}
+		return 0, err
+	}
+	return c
+}
+
+type client struct {
+	purge.Cache
+	settings string
+}
+
+// client returns the client for a cache, and makes a new one when its settings change.
+func (v *Invalidator) client(p *pipeline.Pipeline, c config.Cache) purge.Cache {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	text, _ := json.Marshal(c) // plain data
+	name, settings := p.State.Name+"/"+c.Name, string(text)
+	if known := v.clients[name]; known.settings == settings {
+		return known.Cache
+	}
+	if v.clients == nil {
+		v.clients = map[string]client{}
+	}
+	v.clients[name] = client{Cache: purge.New(c), settings: settings}
+	return v.clients[name].Cache
+}
