@@ -5,18 +5,34 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
-
-	"golang.org/x/net/http/httpguts"
 )
 
 // The types of cache.
 const (
-	CacheList    = "list"
-	CacheWebhook = "webhook"
+	CacheList        = "list"
+	CacheWebhook     = "webhook"
+	CacheVarnish     = "varnish"
+	CacheNginx       = "nginx"
+	CacheDisk        = "disk"
+	CacheGeoWebCache = "geowebcache"
+	CacheFastly      = "fastly"
+	CacheCloudflare  = "cloudflare"
+	CacheMartin      = "martin"
 )
 
-// Cache is one place that is told of dirty tiles.
+// The choices of a proxy's setup: the configuration in deploy/, or any other.
+const (
+	SetupShipped = "shipped"
+	SetupOwn     = "own"
+)
+
+// defaultRepurge outlasts the 10 s that the shipped proxies give a render.
+const defaultRepurge = 15 * time.Second
+
+// Cache is one place that is told of dirty tiles. cacheKinds says which keys each type has.
 type Cache struct {
 	Type string `yaml:"type"`
 	Name string `yaml:"name"`
@@ -26,62 +42,83 @@ type Cache struct {
 	// render that was in flight has stored since. Zero means never. It is not nil once loaded.
 	Repurge *time.Duration `yaml:"repurge"`
 
-	MaxTiles  int64             `yaml:"max_tiles"`
-	Dir       string            `yaml:"dir"`
-	Retention time.Duration     `yaml:"retention"`
-	URL       string            `yaml:"url"`
-	Secret    string            `yaml:"secret"`
-	Headers   map[string]string `yaml:"headers"`
+	Rate     Rate  `yaml:"rate"`
+	MaxTiles int64 `yaml:"max_tiles"`
+
+	URL      string            `yaml:"url"`
+	URLs     []string          `yaml:"urls"`
+	Replicas []string          `yaml:"replicas"`
+	Headers  map[string]string `yaml:"headers"`
+	Setup    string            `yaml:"setup"`
+	Secret   string            `yaml:"secret"`
+
+	Dir       string        `yaml:"dir"`
+	Path      string        `yaml:"path"`
+	Paths     []string      `yaml:"paths"`
+	Retention time.Duration `yaml:"retention"`
+
+	API      string   `yaml:"api"`
+	Token    Secret   `yaml:"token"`
+	Account  string   `yaml:"account"`
+	Tags     bool     `yaml:"tags"`
+	Service  string   `yaml:"service"`
+	LayerKey string   `yaml:"layer_key"`
+	Zone     string   `yaml:"zone"`
+	Plan     string   `yaml:"plan"`
+	Origins  []string `yaml:"origins"`
+
+	User     string   `yaml:"user"`
+	Password Secret   `yaml:"password"`
+	Layer    string   `yaml:"layer"`
+	Gridsets []string `yaml:"gridsets"`
+	Formats  []string `yaml:"formats"`
+	Styles   []string `yaml:"styles"`
 }
 
 // TakesEachBatch reports whether the cache is told of every batch by itself.
 // Any other gets all that it is behind on as one purge.
 func (c Cache) TakesEachBatch() bool { return c.Type == CacheList || c.Type == CacheWebhook }
 
-// TileURLs returns the templates, with {z}, {x} and {y}, at which a GET fetches a tile through this cache.
-func (c Cache) TileURLs() []string { return nil }
-
 func (c *Cache) derive(folder string) {
-	// A cache's name holds its place in the outbox, so the default follows
-	// neither its position in the list nor the folder that the file is in.
-	place := sha256.Sum256([]byte(c.Dir + c.URL))
-	c.Name = cmp.Or(c.Name, fmt.Sprintf("%s-%x", c.Type, place[:3]))
+	c.Name = cmp.Or(c.Name, c.defaultName())
 	if c.Repurge == nil {
-		c.Repurge = new(time.Duration(0))
+		c.Repurge = new(defaultRepurge)
+		if c.TakesEachBatch() {
+			*c.Repurge = 0
+		}
+	}
+	if c.Dir != "" && !filepath.IsAbs(c.Dir) {
+		c.Dir = filepath.Join(folder, c.Dir)
 	}
 
+	kind := cacheKinds[c.Type]
+	c.API, c.Rate = cmp.Or(c.API, kind.api), cmp.Or(c.Rate, kind.rate)
 	switch c.Type {
 	case CacheList:
-		c.MaxTiles = cmp.Or(c.MaxTiles, 2_000_000)
 		c.Retention = cmp.Or(c.Retention, week)
-		if c.Dir != "" && !filepath.IsAbs(c.Dir) {
-			c.Dir = filepath.Join(folder, c.Dir)
+	case CacheVarnish, CacheNginx:
+		c.Setup = cmp.Or(c.Setup, SetupShipped)
+	case CacheCloudflare:
+		c.Plan = cmp.Or(c.Plan, "free")
+		c.Rate = cmp.Or(c.Rate, c.CloudflarePlan().URLs)
+	}
+	if c.MaxTiles == 0 {
+		c.MaxTiles = kind.maxTiles
+		if c.Rate > 0 {
+			c.MaxTiles = min(c.MaxTiles, c.Rate.In(time.Minute))
 		}
-	case CacheWebhook:
-		c.MaxTiles = cmp.Or(c.MaxTiles, 100_000)
 	}
 }
 
-func (r *reader) cache(at string, c Cache) {
-	switch c.Type {
-	case CacheList:
-		r.required(at+".dir", c.Dir)
-		within(r, at+".retention", c.Retention, time.Second, 5200*week)
-		r.absent(at, "is not a setting of a list", "url", "secret", "headers")
-	case CacheWebhook:
-		r.httpURL(at+".url", c.URL)
-		for name, value := range c.Headers {
-			if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-				r.reportf(at+".headers."+name, "has a character that HTTP does not allow in a header")
-			}
-		}
-		r.absent(at, "is not a setting of a webhook", "dir", "retention")
-	default:
-		r.oneOf(at+".type", c.Type, CacheList, CacheWebhook)
-		return
+// defaultName holds the cache's place in the outbox, so it follows neither its
+// position in the list, nor the folder that the file is in, nor a token.
+func (c Cache) defaultName() string {
+	place := c.Dir + c.URL
+	if !c.TakesEachBatch() {
+		addresses := slices.Concat(c.Templates(), c.PathTemplates(), c.Replicas, c.Gridsets, c.Formats)
+		slices.Sort(addresses)
+		place = strings.Join(append(addresses, c.Dir, c.API, c.Service, c.Zone, c.Layer), "\n")
 	}
-	within(r, at+".max_tiles", c.MaxTiles, 1, 1e9)
-	if !safeName.MatchString(c.Name) {
-		r.reportf(at+".name", nameRule)
-	}
+	sum := sha256.Sum256([]byte(place))
+	return fmt.Sprintf("%s-%x", c.Type, sum[:3])
 }

@@ -131,6 +131,9 @@ func (r *reader) scalar(node *yaml.Node, t reflect.Type, path string) {
 	if !r.expand(node, path) {
 		return
 	}
+	if t == reflect.TypeFor[Secret]() && !r.expanded[node] {
+		r.reportf(path, "is a secret, so it must come from the environment, as ${NAME}")
+	}
 	if kind := t.Kind(); kind == reflect.Int || kind == reflect.Int64 || kind == reflect.Float64 {
 		node.Tag, node.Style = "", 0 // a number in quotes, or from a variable, is a number too
 		if node.ShortTag() == nullTag {

@@ -1,7 +1,9 @@
 package purge
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -19,6 +21,9 @@ import (
 const (
 	connectTimeout = 2 * time.Second
 	requestTimeout = 10 * time.Second
+	// connections is the most requests that one server gets at a time.
+	connections = 8
+	maxAnswer   = 1 << 20
 )
 
 var (
@@ -35,6 +40,19 @@ type endpoint struct {
 	header  http.Header
 	client  *http.Client
 	invalid error // why no request can be made, if so
+	// remedies take the place of the usual ones for these statuses.
+	remedies map[int]string
+}
+
+// call is one request to an endpoint.
+type call struct {
+	method string
+	path   string // is added to the endpoint's URL
+	host   string // for the Host header, unless the endpoint's headers have one
+	header http.Header
+	body   []byte
+	// judge sorts a response, by default by its status alone.
+	judge func(*http.Response) error
 }
 
 func newEndpoint(rawURL string, headers map[string]string) *endpoint {
@@ -58,10 +76,11 @@ func newEndpoint(rawURL string, headers map[string]string) *endpoint {
 	return &endpoint{url: rawURL, host: u.Host, header: header, client: &http.Client{
 		Timeout: requestTimeout,
 		Transport: &http.Transport{
-			Proxy:             http.ProxyFromEnvironment,
-			DialContext:       (&net.Dialer{Timeout: connectTimeout}).DialContext,
-			ForceAttemptHTTP2: true,
-			IdleConnTimeout:   30 * time.Second,
+			Proxy:               proxyFor,
+			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+			ForceAttemptHTTP2:   true,
+			IdleConnTimeout:     30 * time.Second,
+			MaxIdleConnsPerHost: connections,
 		},
 		// Following one could turn the POST into a GET that succeeds and purges
 		// nothing, or hand the headers to another host.
@@ -69,26 +88,35 @@ func newEndpoint(rawURL string, headers map[string]string) *endpoint {
 	}}
 }
 
+// proxyFor bypasses a forward proxy that would go by the Host header, and so miss the replica.
+func proxyFor(req *http.Request) (*url.URL, error) {
+	if req.URL.Scheme == "http" && req.Host != req.URL.Host {
+		return nil, nil
+	}
+	return http.ProxyFromEnvironment(req)
+}
+
 func errInvalidURL() error {
 	return fault.Permanentf("set url to an address that starts with http:// or https://", "a cache's url is not valid")
 }
 
-// post returns nil once the cache has answered with a 2xx status.
-func (e *endpoint) post(ctx context.Context, header http.Header, body []byte) error {
+// do returns nil once the cache has given an answer that the call accepts.
+func (e *endpoint) do(ctx context.Context, c call) error {
 	if e.invalid != nil {
 		return e.invalid
 	}
-	req, err := retryablehttp.NewRequestWithContext(ctx, http.MethodPost, e.url, body)
+	req, err := retryablehttp.NewRequestWithContext(ctx, c.method, e.url+c.path, c.body)
 	if err != nil {
 		return errInvalidURL()
 	}
 	maps.Copy(req.Header, e.header)
-	maps.Copy(req.Header, header)
-	if host := req.Header.Get("Host"); host != "" {
-		req.Host = host
-	}
+	maps.Copy(req.Header, c.header)
+	req.Host = cmp.Or(req.Header.Get("Host"), c.host, req.Host)
 
-	policy := retryPolicy{host: e.host, start: time.Now()}
+	policy := retryPolicy{host: e.host, judge: c.judge, start: time.Now()}
+	if c.judge == nil {
+		policy.judge = e.statusFault
+	}
 	// It has no logger, because the library's messages hold the URL.
 	client := retryablehttp.Client{
 		HTTPClient:   e.client,
@@ -109,4 +137,20 @@ func (e *endpoint) post(ctx context.Context, header http.Header, body []byte) er
 		return fmt.Errorf("cache at %s: %w", e.host, ctx.Err())
 	}
 	return policy.outcome
+}
+
+// decode reads the JSON of a response whose status means success.
+func (e *endpoint) decode(resp *http.Response, into any) error {
+	if err := e.statusFault(resp); err != nil {
+		return err
+	}
+	if json.NewDecoder(io.LimitReader(resp.Body, maxAnswer)).Decode(into) != nil {
+		return fmt.Errorf("cache at %s did not answer with the JSON of its API", e.host)
+	}
+	return nil
+}
+
+func postJSON(path string, message any, judge func(*http.Response) error) call {
+	body, _ := json.Marshal(message) // plain data
+	return call{method: http.MethodPost, path: path, header: http.Header{"Content-Type": {"application/json"}}, body: body, judge: judge}
 }

@@ -1,6 +1,7 @@
 package purge
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -13,13 +14,13 @@ import (
 )
 
 // statusFault sorts a response: nil for success, else a passing or permanent fault.
-func statusFault(host string, resp *http.Response) error {
+func (e *endpoint) statusFault(resp *http.Response) error {
 	code := resp.StatusCode
 	if code/100 == 2 {
 		return nil
 	}
-	answer := strings.TrimSpace(fmt.Sprintf("cache at %s answered %d %s", host, code, http.StatusText(code)))
-	if remedy := remedyFor(code); remedy != "" {
+	answer := strings.TrimSpace(fmt.Sprintf("cache at %s answered %d %s", e.host, code, http.StatusText(code)))
+	if remedy := cmp.Or(e.remedies[code], remedyFor(code)); remedy != "" {
 		return fault.Permanentf(remedy, "%s", answer)
 	}
 	if wait, ok := retryAfter(resp.Header); ok {

@@ -24,8 +24,8 @@ const (
 	maxRetryAfter = 24 * time.Hour
 )
 
-// RetryAfterError is a passing fault: the cache has asked to be left alone for
-// longer than Purge waits. The caller should not try again before Wait is over.
+// RetryAfterError is a passing fault: the cache or its rate calls for a longer
+// pause than Purge makes. The caller should not try again before Wait is over.
 type RetryAfterError struct{ Wait time.Duration }
 
 func (e *RetryAfterError) Error() string {
@@ -35,6 +35,7 @@ func (e *RetryAfterError) Error() string {
 // retryPolicy follows the attempts at one request.
 type retryPolicy struct {
 	host     string
+	judge    func(*http.Response) error
 	start    time.Time
 	attempts int
 	outcome  error         // of the latest attempt
@@ -45,7 +46,7 @@ func (p *retryPolicy) check(ctx context.Context, resp *http.Response, err error)
 	if err != nil {
 		p.outcome = transportFault(p.host, err)
 	} else {
-		p.outcome = statusFault(p.host, resp)
+		p.outcome = p.judge(resp)
 	}
 	if p.outcome == nil || fault.IsPermanent(p.outcome) || ctx.Err() != nil {
 		return false, p.outcome

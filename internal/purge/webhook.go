@@ -128,7 +128,7 @@ func (w *webhook) send(ctx context.Context, id string, m *message) error {
 	if w.secret != "" {
 		header.Set("Georefresh-Signature", sign(w.secret, time.Now(), body))
 	}
-	return w.endpoint.post(ctx, header, body)
+	return w.endpoint.do(ctx, call{method: http.MethodPost, header: header, body: body})
 }
 
 // sign covers the time too, so that a receiver can refuse an old recording.
