@@ -36,6 +36,7 @@ func Run(ctx context.Context, runtime *pipeline.Runtime, names ...string) (*Repo
 		p.name = name
 		p.fail(p.run(ctx))
 		p.lists()
+		p.tileServer(ctx)
 	}
 	return c.report, ctx.Err()
 }

@@ -18,6 +18,8 @@ type pipelineChecker struct {
 	source, target *database // target is nil if it cannot be used
 	// old is the pipeline as it last ran, or nil.
 	old *pipeline.Pipeline
+	// drafted is the pipeline as the next run lays it out, or nil if that is not known.
+	drafted *pipeline.Pipeline
 	// settled is set where the next refresh sets nothing up, but takes all as it finds it.
 	settled bool
 }
@@ -65,6 +67,7 @@ func (c *pipelineChecker) run(ctx context.Context) error {
 
 	risks := p.Capture.Risks
 	if targetVisible {
+		c.drafted = p
 		c.fail(c.targetSetup(ctx, p))
 		c.fail(c.newColumns(ctx, p))
 		risks = p.Risks
