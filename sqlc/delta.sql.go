@@ -9,27 +9,6 @@ import (
 	"context"
 )
 
-const addShapes = `-- name: AddShapes :execrows
-INSERT INTO georefresh.outbox_shape (pipeline_id, batch, old_geom, new_geom, geometry_only)
-SELECT $1, $2, nullif(before, after), after, before IS NOT NULL AND after IS NOT NULL AND NOT properties_differ
-FROM (
-    SELECT CASE WHEN old_active THEN old_geom END AS before, CASE WHEN new_active THEN new_geom END AS after,
-           CASE WHEN $3::integer[] IS NULL THEN old_vals IS DISTINCT FROM new_vals ELSE EXISTS (
-               SELECT FROM unnest($3::integer[]) i WHERE old_vals[i] IS DISTINCT FROM new_vals[i]) END AS properties_differ
-    FROM georefresh_delta WHERE op IN ('insert', 'update', 'delete')) d
-WHERE before IS DISTINCT FROM after
-   OR after IS NOT NULL AND ($3::integer[] IS NULL OR properties_differ)
-`
-
-// Properties holds the positions of the values that tiles carry; NULL means all.
-func (q *Queries) AddShapes(ctx context.Context, pipelineID int32, batch int64, properties []int32) (int64, error) {
-	result, err := q.db.Exec(ctx, addShapes, pipelineID, batch, properties)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
-}
-
 const clearLetters = `-- name: ClearLetters :exec
 DELETE FROM georefresh.dead_letter WHERE ctid = ANY (ARRAY(
     SELECT (SELECT l.ctid FROM georefresh.dead_letter l

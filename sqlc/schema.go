@@ -25,6 +25,16 @@ var migrations embed.FS
 //go:embed delta.sql
 var CreateDelta string
 
+// The tables of staged rows: the one that Apply commits from, and a temporary
+// twin for rows that are only compared with the target, as stage 0.
+const (
+	StageRows = "georefresh.stage_row"
+	TrialRows = "pg_temp.georefresh_trial_row"
+)
+
+// CreateTrialRows is the statement that creates [TrialRows].
+const CreateTrialRows = "CREATE TEMPORARY TABLE " + TrialRows + " (LIKE " + StageRows + " INCLUDING STORAGE) ON COMMIT DROP"
+
 // SchemaVersion is the number of the last migration.
 const SchemaVersion = 1
 

@@ -56,11 +56,12 @@ func run(ctx context.Context, args []string) int {
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	started := false
 	root := &cobra.Command{
-		Use:              "georefresh",
-		Short:            "Keep the PostGIS tables behind a map in step with their sources",
-		SilenceErrors:    true,
-		SilenceUsage:     true,
-		PersistentPreRun: func(*cobra.Command, []string) { started = true },
+		Use:           "georefresh",
+		Short:         "Keep the PostGIS tables behind a map in step with their sources",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		// Cobra looks for flags that exclude each other only after this, and that too is bad usage.
+		PersistentPreRun: func(cmd *cobra.Command, _ []string) { started = cmd.ValidateFlagGroups() == nil },
 	}
 	root.PersistentFlags().StringVarP(&a.configFile, "config", "c", "", "the configuration `file` (default $GEOREFRESH_CONFIG, or georefresh.yml)")
 	for _, command := range commands {

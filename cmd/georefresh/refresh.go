@@ -11,12 +11,15 @@ import (
 
 func refreshCommand(a *app) *cobra.Command {
 	var id string
-	var follow bool
+	var follow, dryRun bool
 	cmd := &cobra.Command{
 		Use:   "refresh NAME",
 		Short: "Apply a pipeline's pending changes, and wait",
 		Args:  onePipeline,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if dryRun {
+				return a.dryRun(cmd.Context(), args[0])
+			}
 			c, err := a.config()
 			if err != nil {
 				return err
@@ -40,5 +43,6 @@ func refreshCommand(a *app) *cobra.Command {
 	}
 	workflowIDFlag(cmd, &id)
 	cmd.Flags().BoolVar(&follow, "follow", false, "start a run that keeps applying changes as they come, and return")
+	dryRunFlag(cmd, &dryRun)
 	return a.reports(cmd)
 }

@@ -16,7 +16,7 @@ WITH paired AS (
 		CASE WHEN s.kind <> 'gone' THEN s.active WHEN $2 AND t.active IS NOT NULL THEN false END AS new_active,
 		CASE WHEN s.kind <> 'gone' THEN s.vals WHEN $2 THEN t.vals END AS new_vals,
 		CASE WHEN s.kind <> 'gone' THEN s.geom WHEN $2 THEN t.geom END AS new_geom
-	FROM georefresh.stage_row s LEFT JOIN %s t ON true
+	FROM %s s LEFT JOIN %s t ON true
 	WHERE s.stage = $1 AND s.n <> ALL ($3::integer[])
 	OFFSET 0
 ), judged AS (
@@ -46,7 +46,11 @@ func compare(ctx context.Context, b *batch) error {
 	if err != nil {
 		return err
 	}
-	_, err = b.tx.Exec(ctx, fmt.Sprintf(compareSQL, b.Target.Lookup("s.key")), b.stage.Number, b.Config.Target.Soft(), overtaken)
+	return b.fillDelta(ctx, sqlc.StageRows, overtaken)
+}
+
+func (b *batch) fillDelta(ctx context.Context, staged string, without []int32) error {
+	_, err := b.tx.Exec(ctx, fmt.Sprintf(compareSQL, staged, b.Target.Lookup("s.key")), b.stage.Number, b.Config.Target.Soft(), without)
 	if err != nil {
 		return fmt.Errorf("reading the target %s: %w", b.Target.Layout.Target, err)
 	}

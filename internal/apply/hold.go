@@ -29,48 +29,59 @@ func holdMassDeletes(ctx context.Context, b *batch) error {
 	if b.firstLoad || b.backlog.Kind == sqlc.KindQueue {
 		return nil
 	}
-	// Reading a rejected delete again must not carry it out. Only a backfill asks anew.
-	if b.rereading() || b.backlog.Kind == sqlc.KindBaseline {
-		if err := b.q.KeepRejected(ctx, b.Pipeline.ID); err != nil {
-			return err
-		}
-	}
-	deletes, err := b.q.CountDeletes(ctx)
+	deletes, err := b.countDeletes(ctx)
 	if err != nil {
 		return err
 	}
 	if err := b.q.TouchBacklog(ctx, deletes, b.backlog.ID); err != nil {
 		return err
 	}
+	if rowsAreBack, err := b.judgeDeletes(ctx, deletes); err != nil || !rowsAreBack {
+		return err
+	}
+	return ClearHold(ctx, b.q, b.backlog)
+}
+
+func (b *batch) countDeletes(ctx context.Context) (int64, error) {
+	// Reading a rejected delete again must not carry it out. Only a backfill asks anew.
+	if b.rereading() || b.backlog.Kind == sqlc.KindBaseline {
+		if err := b.q.KeepRejected(ctx, b.Pipeline.ID); err != nil {
+			return 0, err
+		}
+	}
+	return b.q.CountDeletes(ctx)
+}
+
+// judgeDeletes returns a [*HeldError], or lets the batch's deletes pass, or marks
+// them as rejected. It writes only the delta.
+func (b *batch) judgeDeletes(ctx context.Context, deletes int64) (rowsAreBack bool, err error) {
 	held := &HeldError{Deletes: max(b.backlog.ExpectedDeletes, b.backlog.Deleted+deletes), Rows: b.backlog.LayerRows}
 	needsWord := b.Config.Hold.Exceeds(held.Deletes, held.Rows)
 	if !needsWord && deletes > 0 && b.backlog.Kind == sqlc.KindBackfill {
 		if needsWord, err = b.q.DeletesRejected(ctx, b.Pipeline.ID); err != nil {
-			return err
+			return false, err
 		}
 	}
 
 	hold, err := b.q.HoldOf(ctx, b.Pipeline.ID, b.backlog.Kind == sqlc.KindBackfill)
 	if err != nil && !errors.Is(err, pgx.ErrNoRows) {
-		return err
+		return false, err
 	}
 	switch {
 	case hold.Decision == nil || !bytes.Equal(hold.Filter, b.backlog.Filter):
 		if needsWord {
-			return held
+			return false, held
 		}
-		if hold.PipelineID != 0 && hold.Decision == nil { // the rows are back
-			return ClearHold(ctx, b.q, b.backlog)
-		}
+		return hold.PipelineID != 0 && hold.Decision == nil, nil
 	case *hold.Decision == sqlc.Approve:
 		// An approval covers the deletes that were shown. Any more are a change of their own.
 		if b.Config.Hold.Exceeds(held.Deletes-hold.Deletes, held.Rows-hold.Deletes) {
-			return held
+			return false, held
 		}
 	case needsWord:
-		return b.q.RejectDeletes(ctx, fmt.Sprintf("the delete was rejected, as one of %d in a layer of %d rows", held.Deletes, held.Rows))
+		return false, b.q.RejectDeletes(ctx, fmt.Sprintf("the delete was rejected, as one of %d in a layer of %d rows", held.Deletes, held.Rows))
 	}
-	return nil
+	return false, nil
 }
 
 // ClearHold ends the hold on a backlog that is through, and uses up the decision on it.

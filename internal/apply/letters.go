@@ -5,18 +5,22 @@ import "context"
 // clearLetters takes away the dead letter of each key that has been read anew.
 // If the new version is bad too, fileLetters writes a new one.
 func clearLetters(ctx context.Context, b *batch) error {
-	if err := b.q.FillPayloads(ctx, b.Target.Layout.FieldNames()); err != nil {
+	if onFile, err := b.draftLetters(ctx); err != nil || !onFile {
 		return err
-	}
-	if has, err := b.q.HasLetters(ctx, b.Pipeline.ID); err != nil || !has {
-		return err
-	}
-	if b.rereading() {
-		if err := b.q.RecogniseLetters(ctx, b.Pipeline.ID); err != nil {
-			return err
-		}
 	}
 	return b.q.ClearLetters(ctx, b.Pipeline.ID)
+}
+
+// draftLetters completes the delta's dead letters, and marks those that were only
+// read again. It reports whether the pipeline has any on file.
+func (b *batch) draftLetters(ctx context.Context) (onFile bool, err error) {
+	if err := b.q.FillPayloads(ctx, b.Target.Layout.FieldNames()); err != nil {
+		return false, err
+	}
+	if onFile, err = b.q.HasLetters(ctx, b.Pipeline.ID); err != nil || !onFile || !b.rereading() {
+		return onFile, err
+	}
+	return true, b.q.RecogniseLetters(ctx, b.Pipeline.ID)
 }
 
 func fileLetters(ctx context.Context, b *batch) error {

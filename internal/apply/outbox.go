@@ -10,27 +10,48 @@ import (
 	"github.com/georefresh/georefresh/sqlc"
 )
 
+// shapesSQL selects the shapes of the delta's rows that look different, given what
+// tiles carry as $1. It is not in sqlc, since a trial reads it without inserting it.
+const shapesSQL = `
+SELECT nullif(before, after) AS old_geom, after AS new_geom,
+	before IS NOT NULL AND after IS NOT NULL AND NOT properties_differ AS geometry_only
+FROM (
+	SELECT CASE WHEN old_active THEN old_geom END AS before, CASE WHEN new_active THEN new_geom END AS after,
+		CASE WHEN $1::integer[] IS NULL THEN old_vals IS DISTINCT FROM new_vals ELSE EXISTS (
+			SELECT FROM unnest($1::integer[]) i WHERE old_vals[i] IS DISTINCT FROM new_vals[i]) END AS properties_differ
+	FROM georefresh_delta WHERE op IN ('insert', 'update', 'delete')) d
+WHERE before IS DISTINCT FROM after
+   OR after IS NOT NULL AND ($1::integer[] IS NULL OR properties_differ)`
+
 // fillOutbox notes the old and new shapes of the rows that now look different.
 // A first load ends in one purge of the whole layer instead.
 func fillOutbox(ctx context.Context, b *batch) error {
 	if b.firstLoad {
 		return nil
 	}
-	var carried []int32 // nil: every value
-	if properties := b.Config.Tiles.Properties; properties != nil {
-		carried = []int32{}
-		for i, name := range b.Target.Layout.FieldNames() {
-			if slices.Contains(properties, name) {
-				carried = append(carried, int32(i+1))
-			}
-		}
-	}
-	shapes, err := b.q.AddShapes(ctx, b.Pipeline.ID, b.number, carried)
-	if err != nil || shapes == 0 {
+	shapes, err := b.tx.Exec(ctx, `
+		INSERT INTO georefresh.outbox_shape (pipeline_id, batch, old_geom, new_geom, geometry_only)
+		SELECT $2::integer, $3::bigint, * FROM (`+shapesSQL+`) s`, b.carried(), b.Pipeline.ID, b.number)
+	if err != nil || shapes.RowsAffected() == 0 {
 		return err
 	}
 	_, err = b.q.AddEntry(ctx, b.Pipeline.ID, b.number, false)
 	return err
+}
+
+// carried returns the positions of the values that tiles carry, or nil for all.
+func (j Job) carried() []int32 {
+	properties := j.Config.Tiles.Properties
+	if properties == nil {
+		return nil
+	}
+	carried := []int32{}
+	for i, name := range j.Target.Layout.FieldNames() {
+		if slices.Contains(properties, name) {
+			carried = append(carried, int32(i+1))
+		}
+	}
+	return carried
 }
 
 // EndFirstLoad dirties the whole layer, as the entry of the load's last batch.

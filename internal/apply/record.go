@@ -12,19 +12,21 @@ func (b *batch) rereading() bool {
 	return b.Rereads && (b.backlog.Kind == sqlc.KindRefresh || b.backlog.Kind == sqlc.KindQueue)
 }
 
+func (b *batch) tally(ctx context.Context) (sqlc.TallyRow, error) {
+	counts, err := b.q.Tally(ctx)
+	if b.rereading() {
+		counts.Unchanged = 0
+	}
+	return counts, err
+}
+
 // record numbers the batch, and brings the pipeline's running totals up to it.
 // The number comes from a row lock that lasts until the commit, so the numbers
 // are gapless and in commit order also among the ranges of a first load.
 func record(ctx context.Context, b *batch) error {
-	counts, err := b.q.Tally(ctx)
-	if err != nil {
+	counts, err := b.tally(ctx)
+	if err != nil || counts == (sqlc.TallyRow{}) {
 		return err
-	}
-	if b.rereading() {
-		counts.Unchanged = 0
-	}
-	if counts == (sqlc.TallyRow{}) {
-		return nil
 	}
 	totals, err := b.q.TotalsChange(ctx)
 	if err != nil {

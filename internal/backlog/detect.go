@@ -109,13 +109,11 @@ func fromCapture(ctx context.Context, p *pipeline.Pipeline) (next Next, err erro
 		return next, passOver(ctx, p, backlog, page)
 	}
 
-	hold, err := refreshHold(ctx, p)
+	foretold, err := needsForetelling(ctx, p, backlog, page)
 	if err != nil {
 		return next, err
 	}
-	// The gate in Apply sees all of a backlog that has only one batch.
 	var deletes int64
-	foretold := hold != nil && hold.Decision == nil || backlog.ID == 0 && page.More
 	if foretold {
 		if next.Pending, deletes, err = foretell(ctx, p, backlog); err != nil {
 			return next, err
@@ -181,6 +179,13 @@ func passOver(ctx context.Context, p *pipeline.Pipeline, backlog sqlc.Backlog, p
 	return p.Locked(ctx, func(tx pgx.Tx, _ sqlc.Pipeline) error {
 		return apply.MoveCheckpoint(ctx, sqlc.New(tx), backlog, p.State.CheckpointVersion, page.Next, false)
 	})
+}
+
+// needsForetelling reports whether the hold must be told what lies beyond a page.
+// The gate in Apply sees all of a backlog that has only one batch.
+func needsForetelling(ctx context.Context, p *pipeline.Pipeline, backlog sqlc.Backlog, page source.Page) (bool, error) {
+	hold, err := refreshHold(ctx, p)
+	return hold != nil && hold.Decision == nil || backlog.ID == 0 && page.More, err
 }
 
 // foretell counts the pending changes and, if there are enough of them to be

@@ -31,6 +31,10 @@ type planner struct {
 	filter source.Filter
 	// checkpoint is the one that a baseline starts from, if not the pipeline's.
 	checkpoint source.Checkpoint
+	// add takes each change of the plan.
+	add func(ctx context.Context, s source.Selection, rows int) error
+	// swept counts the target's rows that sweepTarget has met, and deletes those of them that are about to go.
+	swept, deletes int64
 }
 
 // Backfill plans a read of the source. If a baseline is due it plans that, and
@@ -55,6 +59,7 @@ func Backfill(ctx context.Context, p *pipeline.Pipeline, filter source.Filter) (
 	}
 
 	plan := &planner{Pipeline: p, filter: filter}
+	plan.add = plan.store
 	if kind == sqlc.KindBaseline {
 		if err := plan.skipAhead(ctx); err != nil {
 			return Plan{}, err
@@ -85,7 +90,22 @@ func (p *planner) skipAhead(ctx context.Context) error {
 	return explainGap(p.Pipeline, err)
 }
 
+// fill stores the plan's changes, and tells the hold how much of the layer is about to go.
 func (p *planner) fill(ctx context.Context) error {
+	if err := p.cut(ctx); err != nil {
+		return err
+	}
+	q := sqlc.New(p.DB)
+	if p.filter.IsZero() {
+		if err := q.SetLayerRows(ctx, p.Backlog, p.swept); err != nil {
+			return err
+		}
+	}
+	return q.ExpectDeletes(ctx, p.deletes, p.Backlog)
+}
+
+// cut hands all the changes to add.
+func (p *planner) cut(ctx context.Context) error {
 	if err := p.sweepTarget(ctx); err != nil {
 		return err
 	}
@@ -95,7 +115,7 @@ func (p *planner) fill(ctx context.Context) error {
 	return p.Source.Ranges(ctx, p.filter, p.Config.Batch, func(s source.Selection, rows int) error { return p.add(ctx, s, rows) })
 }
 
-func (p *planner) add(ctx context.Context, s source.Selection, rows int) error {
+func (p *planner) store(ctx context.Context, s source.Selection, rows int) error {
 	_, err := sqlc.New(p.DB).AddChange(ctx, sqlc.AddChangeParams{
 		BacklogID: p.Backlog, Keys: s.Keys, AfterKey: s.After, LastKey: s.Last, Size: int32(rows),
 	})
@@ -104,7 +124,6 @@ func (p *planner) add(ctx context.Context, s source.Selection, rows int) error {
 
 // sweepTarget plans the keys that the target has and no range will bring. It
 // asks the source for them by name, since two servers may order keys differently.
-// It also tells the hold how much of the layer is about to go.
 func (p *planner) sweepTarget(ctx context.Context) error {
 	limit := p.Config.Batch.Rows
 	var after *string
@@ -141,13 +160,8 @@ func (p *planner) sweepTarget(ctx context.Context) error {
 			strays = strays[n:]
 		}
 	}
-	q := sqlc.New(p.DB)
-	if p.filter.IsZero() {
-		if err := q.SetLayerRows(ctx, p.Backlog, rows); err != nil {
-			return err
-		}
-	}
-	return q.ExpectDeletes(ctx, deletes, p.Backlog)
+	p.swept, p.deletes = rows, deletes
+	return nil
 }
 
 // missing returns the keys that have left the filter, and how many of them have left the layer too.

@@ -12,19 +12,19 @@ import (
 
 	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/tile"
 )
 
 const plainTypes = `('ST_Point', 'ST_LineString', 'ST_Polygon', 'ST_MultiPoint', 'ST_MultiLineString', 'ST_MultiPolygon')`
 
-// shapes selects a batch's old and new shapes, and whether only their difference
+// shapes selects the old and new shapes of a subquery, and whether only their difference
 // matters. It is not in sqlc, whose queries would hold all the rows in memory at once.
 var shapes = `
 SELECT ` + inDegrees("before") + `, ` + inDegrees("after") + `,
 	geometry_only AND ST_GeometryType(before) IN ` + plainTypes + ` AND ST_GeometryType(after) IN ` + plainTypes + `
-FROM (SELECT old_geom::geometry AS before, new_geom::geometry AS after, geometry_only FROM georefresh.outbox_shape
-	WHERE pipeline_id = $1 AND batch = $2 OFFSET 0) s`
+FROM (SELECT old_geom::geometry AS before, new_geom::geometry AS after, geometry_only FROM (%s) s OFFSET 0) s`
 
 // inDegrees is the SQL for a column's WKB in longitude and latitude, or NULL if it is empty.
 // A curve or a surface stands as a box round it, since renderers differ in how they draw it.
@@ -37,10 +37,16 @@ func inDegrees(column string) string {
 		ELSE %[1]s END, 4326)))`, column, plainTypes)
 }
 
-// addShapes marks a batch's tiles. If one of its shapes cannot be placed, as an
-// old one that somebody else wrote may be, it marks the whole layer.
+// addShapes marks a committed batch's tiles.
 func addShapes(ctx context.Context, p *pipeline.Pipeline, batch int64, set *tile.Set) error {
-	rows, err := p.DB.Query(ctx, shapes, p.State.ID, batch)
+	return Mark(ctx, p, p.DB, set, "SELECT * FROM georefresh.outbox_shape WHERE pipeline_id = $1 AND batch = $2", p.State.ID, batch)
+}
+
+// Mark marks the tiles of a query's rows, which have the outbox's columns old_geom,
+// new_geom and geometry_only. If a shape cannot be placed, as an old one that
+// somebody else wrote may be, it marks the whole layer.
+func Mark(ctx context.Context, p *pipeline.Pipeline, db pg.DB, set *tile.Set, query string, args ...any) error {
+	rows, err := db.Query(ctx, fmt.Sprintf(shapes, query), args...)
 	if err != nil {
 		return err
 	}
@@ -64,7 +70,7 @@ func addShapes(ctx context.Context, p *pipeline.Pipeline, batch int64, set *tile
 		return err
 	})
 	if unreadable || fault.OfRow(err) {
-		p.Log.Warn("a shape cannot be placed on the map, so the whole layer is purged", "batch", batch, "error", err)
+		p.Log.Warn("a shape cannot be placed on the map, so the whole layer is purged", "error", err)
 		set.AddAll()
 		return nil
 	}

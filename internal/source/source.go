@@ -37,6 +37,9 @@ type Capture interface {
 	Detect(ctx context.Context, at Checkpoint, limit config.Batch) (Page, error)
 	// Await returns once there may be changes after the checkpoint. Waiting is cheap for the source.
 	Await(ctx context.Context, at Checkpoint) error
+	// Peek passes to each the pages that Detect would return, of the backlog under way
+	// if there is one, and then of a new one. It writes nothing, so their Next is of no use.
+	Peek(ctx context.Context, at Checkpoint, limit config.Batch, each func(Page) error) error
 	// Rereads reports whether Detect also returns keys that have not changed.
 	Rereads() bool
 	// Lag measures what is pending after the checkpoint, counting up to limit.

@@ -19,12 +19,12 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"name": pg.Name, "literal": pg.Literal, "valid": target.Valid, "hasPrefix": strings.HasPrefix,
 }).Parse(stageSQL))
 
-// statements are the templates of stage.sql.tmpl, filled in for one job.
+// statements are the templates of stage.sql.tmpl, filled in for one job and one table of staged rows.
 type statements struct {
 	stage, rest, requeue, payloads string
 }
 
-func (j Job) statements() (s statements, err error) {
+func (j Job) statements(into string) (s statements, err error) {
 	l := j.Target.Layout
 	shape, _ := l.Geometry.Shape()
 	data := struct {
@@ -34,18 +34,19 @@ func (j Job) statements() (s statements, err error) {
 		SourceSRID, TargetSRID int
 		Kind                   string
 		SlowPath               bool
-		Neighbours             string
+		Neighbours, Into       string
 	}{
 		Transform: j.Config.Transform, Layout: l, SourceSRID: j.Config.Source.SRID, TargetSRID: j.Config.Target.SRID,
 		Attributes: slices.DeleteFunc(slices.Clone(l.Inputs), func(c layout.Input) bool { return c.Name == l.SourceGeometry.Name }),
 		Kind:       shape.Kind, SlowPath: j.Slow, Neighbours: j.Target.Neighbours("r.shape", "r.key", j.Config.Transform.Snap),
+		Into: into,
 	}
-	for name, into := range map[string]*string{"stage": &s.stage, "rest": &s.rest, "requeue": &s.requeue, "payloads": &s.payloads} {
+	for name, text := range map[string]*string{"stage": &s.stage, "rest": &s.rest, "requeue": &s.requeue, "payloads": &s.payloads} {
 		var sql strings.Builder
 		if err := templates.ExecuteTemplate(&sql, name, data); err != nil {
 			return s, err
 		}
-		*into = sql.String()
+		*text = sql.String()
 	}
 	return s, nil
 }

@@ -55,7 +55,7 @@ func (j Job) Run(ctx context.Context) (number int64, err error) {
 		if j.NoDeletes {
 			rows.count = int32(len(rows.good) + len(rows.bad))
 		}
-		if err := j.stage(ctx, tx, number, rows); err != nil {
+		if err := j.stage(ctx, tx, sqlc.StageRows, number, rows); err != nil {
 			return err
 		}
 		if sealed, err := sqlc.New(tx).SealStage(ctx, number, rows.count); err != nil || sealed == 1 {
@@ -71,6 +71,19 @@ func (j Job) Run(ctx context.Context) (number int64, err error) {
 		_ = sqlc.New(j.DB).VoidStage(ctx, number)
 	}
 	return number, err
+}
+
+// Try stages the rows in [sqlc.TrialRows], which lasts as long as tx. It takes no
+// lock and no number, so Apply cannot commit them. It needs neither DB nor Stage.
+func (j Job) Try(ctx context.Context, tx pgx.Tx) error {
+	if err := pg.ExecAll(ctx, tx, sqlc.CreateTrialRows); err != nil {
+		return err
+	}
+	rows, err := j.land(ctx, tx, func(snapshot func() error) error { return snapshot() })
+	if err != nil {
+		return err
+	}
+	return j.stage(ctx, tx, sqlc.TrialRows, 0, rows)
 }
 
 // open numbers the stage and takes the source's snapshot under one lock. So a
@@ -90,8 +103,8 @@ func (j Job) open(ctx context.Context, snapshot func() error) (number int64, err
 	return number, err
 }
 
-func (j Job) stage(ctx context.Context, tx pgx.Tx, number int64, rows landed) error {
-	sql, err := j.statements()
+func (j Job) stage(ctx context.Context, tx pgx.Tx, into string, number int64, rows landed) error {
+	sql, err := j.statements(into)
 	if err != nil {
 		return err
 	}

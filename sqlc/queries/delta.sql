@@ -89,15 +89,3 @@ FROM georefresh_delta WHERE op IN ('insert', 'update', 'delete');
 INSERT INTO georefresh.version (pipeline_id, batch, key, old_active, old_vals, old_geom, old_batch, new_active, new_hash)
 SELECT $1, $2, key, old_active, old_vals, old_geom, old_batch, new_active, new_hash
 FROM georefresh_delta WHERE op IN ('insert', 'update', 'delete');
-
--- name: AddShapes :execrows
--- Properties holds the positions of the values that tiles carry; NULL means all.
-INSERT INTO georefresh.outbox_shape (pipeline_id, batch, old_geom, new_geom, geometry_only)
-SELECT @pipeline_id, @batch, nullif(before, after), after, before IS NOT NULL AND after IS NOT NULL AND NOT properties_differ
-FROM (
-    SELECT CASE WHEN old_active THEN old_geom END AS before, CASE WHEN new_active THEN new_geom END AS after,
-           CASE WHEN @properties::integer[] IS NULL THEN old_vals IS DISTINCT FROM new_vals ELSE EXISTS (
-               SELECT FROM unnest(@properties::integer[]) i WHERE old_vals[i] IS DISTINCT FROM new_vals[i]) END AS properties_differ
-    FROM georefresh_delta WHERE op IN ('insert', 'update', 'delete')) d
-WHERE before IS DISTINCT FROM after
-   OR after IS NOT NULL AND (@properties::integer[] IS NULL OR properties_differ);

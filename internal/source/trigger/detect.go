@@ -42,17 +42,7 @@ func (c *Capture) Detect(ctx context.Context, at source.Checkpoint, limit config
 	}
 
 	opening := p.Window == nil
-	var page source.Page
-	err = c.Snapshot(ctx, func(tx pgx.Tx) (err error) {
-		if opening {
-			p.Window = &window{}
-			if err := tx.QueryRow(ctx, "SELECT pg_current_snapshot()::text").Scan(&p.Window.Snapshot); err != nil {
-				return err
-			}
-		}
-		page, err = c.page(ctx, tx, &p, limit)
-		return err
-	})
+	page, err := c.nextPage(ctx, &p, limit)
 	if err != nil || opening && len(page.Keys) == 0 && len(added) == 0 {
 		return page, err
 	}
@@ -65,6 +55,21 @@ func (c *Capture) Detect(ctx context.Context, at source.Checkpoint, limit config
 		p.Done, p.Window = p.Window.Snapshot, nil
 	}
 	page.Next, err = json.Marshal(p)
+	return page, err
+}
+
+// nextPage reads a page of the window under way, or else of a new one.
+func (c *Capture) nextPage(ctx context.Context, p *position, limit config.Batch) (page source.Page, err error) {
+	err = c.Snapshot(ctx, func(tx pgx.Tx) (err error) {
+		if p.Window == nil {
+			p.Window = &window{}
+			if err := tx.QueryRow(ctx, "SELECT pg_current_snapshot()::text").Scan(&p.Window.Snapshot); err != nil {
+				return err
+			}
+		}
+		page, err = c.page(ctx, tx, p, limit)
+		return err
+	})
 	return page, err
 }
 
