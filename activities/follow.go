@@ -17,11 +17,18 @@ import (
 // wait, so they must not take the places of a worker's other steps.
 func FollowQueue(taskQueue string) string { return taskQueue + "-follow" }
 
-// TermInput is the input of Follow and KeepPurging.
+// TermInput is the input of KeepPurging.
 type TermInput struct {
 	Ref
 	// Term is how long to go on at most.
 	Term time.Duration `json:"term"`
+}
+
+// FollowInput is the input of Follow.
+type FollowInput struct {
+	TermInput
+	// Lost is the last term's [FollowResult.Lost].
+	Lost int64 `json:"lost,omitempty"`
 }
 
 // FollowResult is the result of Follow.
@@ -29,6 +36,8 @@ type FollowResult struct {
 	// Applied adds up the batches, and has the number of the last.
 	Applied ApplyResult `json:"applied,omitzero"`
 	Batches int64       `json:"batches,omitempty"`
+	// Lost is by how many rows the layer has shrunk in this term.
+	Lost int64 `json:"lost,omitempty"`
 	// BaselineDue is set if it stopped because the whole source must be read.
 	BaselineDue bool `json:"baseline_due,omitempty"`
 }
@@ -36,18 +45,19 @@ type FollowResult struct {
 // Follow waits for changes, and takes each through Detect, Transform and Apply at
 // once. As steps of their own, those would cost a small batch more time in
 // Temporal than in the database, and fill a history every few seconds.
-func (a *Activities) Follow(ctx context.Context, in TermInput) (FollowResult, error) {
+func (a *Activities) Follow(ctx context.Context, in FollowInput) (FollowResult, error) {
 	return step(ctx, a, in.Ref, func(p *pipeline.Pipeline) (result FollowResult, err error) {
 		if activity.GetInfo(ctx).Attempt > 1 { // a restarted worker may have an edit for Prepare
 			in.Term = min(in.Term, time.Second)
 		}
 		term, end := a.term(ctx, in.Term)
 		defer end()
+		losses := follow.Losses{Earlier: in.Lost}
 		follower := follow.Follower{
 			Name: in.Run,
 			Load: func(ctx context.Context) (*pipeline.Pipeline, error) { return a.runtime.Load(ctx, in.Pipeline, in.UID) },
 			Take: func(ctx context.Context, p *pipeline.Pipeline, until time.Time) (follow.Outcome, error) {
-				return a.take(ctx, p, in.Ref, until, &result)
+				return a.take(ctx, p, in.Ref, until, &losses, &result)
 			},
 		}
 		if err = follower.Run(ctx, term); err != nil || ctx.Err() != nil {
@@ -55,6 +65,7 @@ func (a *Activities) Follow(ctx context.Context, in TermInput) (FollowResult, er
 			defer cancel()
 			_ = sqlc.New(p.DB).ResignFollower(leaving, p.State.ID, in.Run) // or else its claim runs out
 		}
+		result.Lost = losses.Now
 		if sum := result.Applied; result.Batches > 0 {
 			p.Log.Info("batches applied", "batches", result.Batches, "last_batch", sum.Batch, "inserted", sum.Inserted, "updated", sum.Updated,
 				"deleted", sum.Deleted, "unchanged", sum.Unchanged, "repaired", sum.Repaired, "quarantined", sum.Quarantined)
@@ -64,13 +75,13 @@ func (a *Activities) Follow(ctx context.Context, in TermInput) (FollowResult, er
 }
 
 // take applies the next change, and adds it to a result.
-func (a *Activities) take(ctx context.Context, p *pipeline.Pipeline, ref Ref, until time.Time, sum *FollowResult) (follow.Outcome, error) {
+func (a *Activities) take(ctx context.Context, p *pipeline.Pipeline, ref Ref, until time.Time, losses *follow.Losses, sum *FollowResult) (follow.Outcome, error) {
 	if err := a.rounds.Acquire(ctx, 1); err != nil {
 		return follow.Outcome{}, err
 	}
 	defer a.rounds.Release(1)
 
-	next, err := detect(ctx, p, until)
+	next, err := detect(ctx, p, until, losses.Recent(p))
 	if sum.BaselineDue = next.BaselineDue != ""; err != nil || sum.BaselineDue {
 		return follow.Outcome{Stop: true}, err
 	}
@@ -85,6 +96,7 @@ func (a *Activities) take(ctx context.Context, p *pipeline.Pipeline, ref Ref, un
 		}
 		sum.Batches += min(applied.Batch, 1)
 		sum.Applied.add(applied)
+		losses.Add(applied.Deleted - applied.Inserted)
 	}
 	return follow.Outcome{Applied: applied.Batch != 0, CaughtUp: applied.CaughtUp}, a.invalidator.FindTiles(ctx, p)
 }

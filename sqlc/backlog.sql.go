@@ -128,7 +128,7 @@ func (q *Queries) CountQueued(ctx context.Context, pipelineID int32) (int64, err
 }
 
 const decideHolds = `-- name: DecideHolds :many
-UPDATE georefresh.hold SET decision = $1::text WHERE pipeline_id = $2 RETURNING pipeline_id, backfill, filter, deletes, layer_rows, decision, held_at
+UPDATE georefresh.hold SET decision = $1::text WHERE pipeline_id = $2 RETURNING pipeline_id, backfill, filter, deletes, applied, layer_rows, decision, held_at
 `
 
 func (q *Queries) DecideHolds(ctx context.Context, decision string, pipelineID int32) ([]Hold, error) {
@@ -145,6 +145,7 @@ func (q *Queries) DecideHolds(ctx context.Context, decision string, pipelineID i
 			&i.Backfill,
 			&i.Filter,
 			&i.Deletes,
+			&i.Applied,
 			&i.LayerRows,
 			&i.Decision,
 			&i.HeldAt,
@@ -213,7 +214,7 @@ func (q *Queries) HasQueued(ctx context.Context, pipelineID int32) (bool, error)
 }
 
 const holdOf = `-- name: HoldOf :one
-SELECT pipeline_id, backfill, filter, deletes, layer_rows, decision, held_at FROM georefresh.hold WHERE pipeline_id = $1 AND backfill = $2
+SELECT pipeline_id, backfill, filter, deletes, applied, layer_rows, decision, held_at FROM georefresh.hold WHERE pipeline_id = $1 AND backfill = $2
 `
 
 func (q *Queries) HoldOf(ctx context.Context, pipelineID int32, backfill bool) (Hold, error) {
@@ -224,6 +225,7 @@ func (q *Queries) HoldOf(ctx context.Context, pipelineID int32, backfill bool) (
 		&i.Backfill,
 		&i.Filter,
 		&i.Deletes,
+		&i.Applied,
 		&i.LayerRows,
 		&i.Decision,
 		&i.HeldAt,
@@ -232,7 +234,7 @@ func (q *Queries) HoldOf(ctx context.Context, pipelineID int32, backfill bool) (
 }
 
 const holds = `-- name: Holds :many
-SELECT pipeline_id, backfill, filter, deletes, layer_rows, decision, held_at FROM georefresh.hold WHERE pipeline_id = $1 ORDER BY backfill
+SELECT pipeline_id, backfill, filter, deletes, applied, layer_rows, decision, held_at FROM georefresh.hold WHERE pipeline_id = $1 ORDER BY backfill
 `
 
 func (q *Queries) Holds(ctx context.Context, pipelineID int32) ([]Hold, error) {
@@ -249,6 +251,7 @@ func (q *Queries) Holds(ctx context.Context, pipelineID int32) ([]Hold, error) {
 			&i.Backfill,
 			&i.Filter,
 			&i.Deletes,
+			&i.Applied,
 			&i.LayerRows,
 			&i.Decision,
 			&i.HeldAt,
@@ -264,8 +267,8 @@ func (q *Queries) Holds(ctx context.Context, pipelineID int32) ([]Hold, error) {
 }
 
 const openBacklog = `-- name: OpenBacklog :one
-INSERT INTO georefresh.backlog (pipeline_id, generation, kind, filter, layer_rows, opened_at)
-VALUES ($1, $2, $3, $4, $5, $6)
+INSERT INTO georefresh.backlog (pipeline_id, generation, kind, filter, layer_rows, deleted, opened_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7)
 RETURNING id
 `
 
@@ -275,6 +278,7 @@ type OpenBacklogParams struct {
 	Kind       string
 	Filter     []byte
 	LayerRows  int64
+	Deleted    int64
 	OpenedAt   time.Time
 }
 
@@ -285,6 +289,7 @@ func (q *Queries) OpenBacklog(ctx context.Context, arg OpenBacklogParams) (int64
 		arg.Kind,
 		arg.Filter,
 		arg.LayerRows,
+		arg.Deleted,
 		arg.OpenedAt,
 	)
 	var id int64
@@ -322,9 +327,9 @@ func (q *Queries) OpenChanges(ctx context.Context, backlogID int64, most int32) 
 }
 
 const placeHold = `-- name: PlaceHold :exec
-INSERT INTO georefresh.hold (pipeline_id, backfill, filter, deletes, layer_rows) VALUES ($1, $2, $3, $4, $5)
+INSERT INTO georefresh.hold (pipeline_id, backfill, filter, deletes, applied, layer_rows) VALUES ($1, $2, $3, $4, $5, $6)
 ON CONFLICT (pipeline_id, backfill) DO UPDATE
-SET filter = excluded.filter, deletes = excluded.deletes, layer_rows = excluded.layer_rows, decision = NULL
+SET filter = excluded.filter, deletes = excluded.deletes, applied = excluded.applied, layer_rows = excluded.layer_rows, decision = NULL
 `
 
 type PlaceHoldParams struct {
@@ -332,6 +337,7 @@ type PlaceHoldParams struct {
 	Backfill   bool
 	Filter     []byte
 	Deletes    int64
+	Applied    int64
 	LayerRows  int64
 }
 
@@ -341,6 +347,7 @@ func (q *Queries) PlaceHold(ctx context.Context, arg PlaceHoldParams) error {
 		arg.Backfill,
 		arg.Filter,
 		arg.Deletes,
+		arg.Applied,
 		arg.LayerRows,
 	)
 	return err

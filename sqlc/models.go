@@ -84,6 +84,7 @@ type Hold struct {
 	Backfill   bool
 	Filter     []byte
 	Deletes    int64
+	Applied    int64
 	LayerRows  int64
 	Decision   *string
 	HeldAt     time.Time

@@ -53,7 +53,9 @@ func (r *run) follow(ctx workflow.Context) error {
 // followOnce follows for one term, and reads the whole source if that has fallen due.
 func (r *run) followOnce(ctx workflow.Context) error {
 	r.report(ctx, "following")
-	term, err := call[activities.FollowResult](onFollowQueue(ctx), ordinary, steps.Follow, activities.TermInput{Ref: r.Ref, Term: followTerm})
+	in := activities.FollowInput{TermInput: activities.TermInput{Ref: r.Ref, Term: followTerm}, Lost: r.Lost}
+	term, err := call[activities.FollowResult](onFollowQueue(ctx), ordinary, steps.Follow, in)
+	r.Lost = term.Lost
 	r.addSum(term.Applied, term.Batches)
 	r.Progress.Done, r.Progress.Total, r.Result.Paused = 0, 0, false
 	if err != nil || !term.BaselineDue {

@@ -21,6 +21,8 @@ type state struct {
 	Progress Progress       `json:"progress,omitzero"`
 	// LooseEnds is set once the closing steps have something to do.
 	LooseEnds bool `json:"loose_ends,omitempty"`
+	// Lost is by how many rows the layer shrank in a following run's last term.
+	Lost int64 `json:"lost,omitempty"`
 
 	// The rest belongs to a backfill.
 	Plan         int64 `json:"plan,omitempty"`

@@ -111,7 +111,7 @@ func (b *batch) placeHold(ctx context.Context, held *HeldError) error {
 		}
 		return q.PlaceHold(ctx, sqlc.PlaceHoldParams{
 			PipelineID: b.Pipeline.ID, Backfill: b.backlog.Kind == sqlc.KindBackfill, Filter: b.backlog.Filter,
-			Deletes: held.Deletes, LayerRows: held.Rows,
+			Deletes: held.Deletes, Applied: b.backlog.Deleted, LayerRows: held.Rows,
 		})
 	})
 	if err != nil {

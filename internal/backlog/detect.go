@@ -56,15 +56,16 @@ func behind(state sqlc.Pipeline, since time.Time) bool {
 }
 
 // Detect finds the next change: first those committed before since, and then
-// the queue's. With a zero time it leaves the capture alone.
-func Detect(ctx context.Context, p *pipeline.Pipeline, since time.Time) (Next, error) {
+// the queue's. With a zero time it leaves the capture alone. The hold counts
+// recentDeletes, which are applied already, as a part of a new backlog.
+func Detect(ctx context.Context, p *pipeline.Pipeline, since time.Time, recentDeletes int64) (Next, error) {
 	if p.State.Baseline != sqlc.BaselineDone {
 		return Next{BaselineDue: p.State.BaselineReason}, nil
 	}
 	if !behind(p.State, since) {
 		return fromQueue(ctx, p)
 	}
-	next, err := fromCapture(ctx, p)
+	next, err := fromCapture(ctx, p, recentDeletes)
 	switch gap := source.AsGap(err); {
 	case gap != nil && gap.Routine:
 		return Next{}, p.Restart(ctx, gap.Cause)
@@ -96,8 +97,8 @@ func refreshHold(ctx context.Context, p *pipeline.Pipeline) (*sqlc.Hold, error) 
 	return &hold, err
 }
 
-func fromCapture(ctx context.Context, p *pipeline.Pipeline) (next Next, err error) {
-	backlog, err := openBacklog(ctx, p)
+func fromCapture(ctx context.Context, p *pipeline.Pipeline, recentDeletes int64) (next Next, err error) {
+	backlog, err := openBacklog(ctx, p, recentDeletes)
 	if err != nil {
 		return next, err
 	}
@@ -146,9 +147,17 @@ func fromCapture(ctx context.Context, p *pipeline.Pipeline) (next Next, err erro
 }
 
 // openBacklog returns the backlog that the checkpoint is in, or else a new one that is not stored yet.
-func openBacklog(ctx context.Context, p *pipeline.Pipeline) (sqlc.Backlog, error) {
+func openBacklog(ctx context.Context, p *pipeline.Pipeline, recentDeletes int64) (sqlc.Backlog, error) {
 	if p.State.OpenBacklog == nil {
-		return newBacklog(ctx, p, sqlc.KindRefresh)
+		hold, err := refreshHold(ctx, p)
+		if err != nil {
+			return sqlc.Backlog{}, err
+		} else if hold != nil { // or else a delete that was held halfway would pass at the next try
+			recentDeletes = hold.Applied
+		}
+		backlog, err := newBacklog(ctx, p, sqlc.KindRefresh)
+		backlog.Deleted, backlog.LayerRows = recentDeletes, backlog.LayerRows+recentDeletes
+		return backlog, err
 	}
 	backlog, err := sqlc.New(p.DB).BacklogByID(ctx, *p.State.OpenBacklog)
 	if errors.Is(err, pgx.ErrNoRows) {
@@ -166,7 +175,8 @@ func newBacklog(ctx context.Context, p *pipeline.Pipeline, kind string) (sqlc.Ba
 
 func store(ctx context.Context, q *sqlc.Queries, b sqlc.Backlog) (int64, error) {
 	return q.OpenBacklog(ctx, sqlc.OpenBacklogParams{
-		PipelineID: b.PipelineID, Generation: b.Generation, Kind: b.Kind, Filter: b.Filter, LayerRows: b.LayerRows, OpenedAt: b.OpenedAt,
+		PipelineID: b.PipelineID, Generation: b.Generation, Kind: b.Kind, Filter: b.Filter,
+		LayerRows: b.LayerRows, Deleted: b.Deleted, OpenedAt: b.OpenedAt,
 	})
 }
 

@@ -56,7 +56,7 @@ func (p *Peek) open(ctx context.Context, first bool, page source.Page) (*sqlc.Ba
 		backlog, err := newBacklog(ctx, p.Pipeline, sqlc.KindRefresh)
 		return &backlog, err
 	}
-	backlog, err := openBacklog(ctx, p.Pipeline)
+	backlog, err := openBacklog(ctx, p.Pipeline, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -196,6 +196,8 @@ CREATE TABLE georefresh.hold (
     backfill    boolean NOT NULL,
     filter      jsonb NOT NULL,
     deletes     bigint NOT NULL,
+    -- Those of them that were carried out before they added up to a hold.
+    applied     bigint NOT NULL,
     layer_rows  bigint NOT NULL,
     decision    text CHECK (decision IN ('approve', 'reject')),
     held_at     timestamptz NOT NULL DEFAULT now(),

@@ -1,6 +1,6 @@
 -- name: OpenBacklog :one
-INSERT INTO georefresh.backlog (pipeline_id, generation, kind, filter, layer_rows, opened_at)
-VALUES ($1, $2, $3, $4, $5, $6)
+INSERT INTO georefresh.backlog (pipeline_id, generation, kind, filter, layer_rows, deleted, opened_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7)
 RETURNING id;
 
 -- name: BacklogByID :one
@@ -62,9 +62,9 @@ SELECT * FROM georefresh.hold WHERE pipeline_id = $1 AND backfill = $2;
 SELECT * FROM georefresh.hold WHERE pipeline_id = $1 ORDER BY backfill;
 
 -- name: PlaceHold :exec
-INSERT INTO georefresh.hold (pipeline_id, backfill, filter, deletes, layer_rows) VALUES ($1, $2, $3, $4, $5)
+INSERT INTO georefresh.hold (pipeline_id, backfill, filter, deletes, applied, layer_rows) VALUES ($1, $2, $3, $4, $5, $6)
 ON CONFLICT (pipeline_id, backfill) DO UPDATE
-SET filter = excluded.filter, deletes = excluded.deletes, layer_rows = excluded.layer_rows, decision = NULL;
+SET filter = excluded.filter, deletes = excluded.deletes, applied = excluded.applied, layer_rows = excluded.layer_rows, decision = NULL;
 
 -- name: DecideHolds :many
 UPDATE georefresh.hold SET decision = @decision::text WHERE pipeline_id = @pipeline_id RETURNING *;

@@ -141,6 +141,36 @@ func TestAFollowerAddsNothingToTheSourcesTransactions(t *testing.T) {
 	require.NotContains(t, fmt.Sprint(before), "notify")
 }
 
+func TestAFollowerHoldsADeleteThatComesInSmallCommits(t *testing.T) {
+	t.Parallel()
+	for decision, left := range map[string]int64{"approve": 4, "reject": 6} {
+		t.Run(decision, func(t *testing.T) {
+			f := setup(t, byTrigger, "hold: {min_rows: 1}")
+			f.Refresh(f.name)
+			run := f.Follow(f.name)
+			for range 3 { // churn is no loss
+				f.Exec("DELETE FROM t WHERE id > 8")
+				f.converge()
+				f.Exec("INSERT INTO t SELECT i, 'back', ST_Point(i, i, 4326) FROM generate_series(9, 10) i")
+				f.converge()
+			}
+			for _, last := range []int{2, 4} {
+				f.Exec("DELETE FROM t WHERE id <= $1", last)
+				f.converge()
+			}
+			f.Exec("DELETE FROM t WHERE id <= 6")
+			_, err := f.Wait(run)
+			require.ErrorContains(t, err, "would delete 6 of the layer's 10 rows")
+			require.Contains(t, f.RefreshFails(f.name), "would delete 6 of the layer's 10 rows")
+
+			f.cli(decision, f.name)
+			require.Equal(t, left, f.Int("SELECT count(*) FROM live.t_active"))
+			f.Exec("DELETE FROM t WHERE id = 7")
+			require.EqualValues(t, 1, f.Refresh(f.name).Deleted)
+		})
+	}
+}
+
 func TestAHoldEndsAFollowerAndItsScheduleStartsItAgain(t *testing.T) {
 	f := setup(t, byTrigger)
 	id := "georefresh-" + f.name
