@@ -39,7 +39,7 @@ var cacheKinds = map[string]cacheKind{
 	},
 	CacheGeoWebCache: {
 		noun: "GeoWebCache", keys: "api replicas user password headers layer gridsets formats styles rate",
-		rate: 20, maxTiles: 100_000, check: (*reader).geoWebCache,
+		rate: 20, maxTiles: 1200, check: (*reader).geoWebCache,
 	},
 	CacheFastly: {
 		noun: "Fastly", keys: "service token tags url urls layer_key account api rate max_tiles",

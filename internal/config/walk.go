@@ -151,6 +151,8 @@ func (r *reader) scalar(node *yaml.Node, t reflect.Type, path string) {
 		node.Tag = "!!str" // a bare 0 is a duration too
 	case err != nil && ownError:
 		r.reportf(path, "%v", err)
+	case err != nil && t.Kind() == reflect.Bool:
+		r.reportf(path, "must be true or false, not %q", node.Value)
 	case err != nil:
 		r.reportf(path, "%q is not a number", node.Value)
 	case (t.Kind() == reflect.Int || t.Kind() == reflect.Int64) && !ownError && node.ShortTag() != "!!int":

@@ -2,6 +2,7 @@ package purge
 
 import (
 	"fmt"
+	"iter"
 	"net/http"
 	"slices"
 	"strings"
@@ -59,20 +60,21 @@ func (c cloudflare) plan(req Request, limit int64) (plan, error) {
 		return plan{c.byURL(req.Tiles), c.files, cloudflareWidth}, nil
 	}
 	room := cloudflareItemsPerRequest * max(1, c.broad.available()/cloudflareShare)
-	field, items := "tags", []string(nil)
 	if c.tags {
-		items = tagsOf(req, room)
-	} else {
-		field, items = "prefixes", prefixesOf(req.Tiles, c.urls, room)
+		return c.by("tags", tagsOf(req, room)), nil
 	}
+	return c.by("prefixes", prefixesOf(req.Tiles, c.urls, room)), nil
+}
+
+func (c cloudflare) by(field string, items []string) plan {
 	var steps []step
 	for part := range slices.Chunk(items, cloudflareItemsPerRequest) {
 		steps = append(steps, c.post(1, field, part))
 	}
-	return inOrder(c.broad, steps...), nil
+	return inOrder(c.broad, steps...)
 }
 
-func (c cloudflare) byURL(set *tile.Set) func(func(step) bool) {
+func (c cloudflare) byURL(set *tile.Set) iter.Seq[step] {
 	return func(yield func(step) bool) {
 		var files []cloudflareFile
 		for t := range tilesTo(set, deepestZoom) {

@@ -2,7 +2,6 @@ package purge
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -22,13 +21,13 @@ type fleet struct {
 	limit    int64
 	// leastLimit is what any server that is up takes in a moment.
 	leastLimit int64
-	// A first purge and a second one may take turns, so each keeps its own progress.
+	// A first purge and a second one may be under way at once, so each keeps its own progress.
 	first, again ledger
-	turn         chan struct{}
 }
 
 // ledger is the progress of an unfinished purge.
 type ledger struct {
+	turn chan struct{} // a lock that a context can give up on
 	id   string
 	jobs []*job // for each planner
 }
@@ -36,7 +35,7 @@ type ledger struct {
 func newFleet(c config.Cache, planners ...planner) *fleet {
 	return &fleet{
 		planners: planners, limit: c.MaxTiles, leastLimit: min(c.MaxTiles, c.Rate.In(2*time.Second), 1000),
-		turn: make(chan struct{}, 1),
+		first: ledger{turn: make(chan struct{}, 1)}, again: ledger{turn: make(chan struct{}, 1)},
 	}
 }
 
@@ -48,15 +47,15 @@ func (f *fleet) Purge(ctx context.Context, req Request) error {
 	if err != nil {
 		return err
 	}
-	select {
-	case f.turn <- struct{}{}:
-		defer func() { <-f.turn }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 	l := &f.first
 	if req.Again {
 		l = &f.again
+	}
+	select {
+	case l.turn <- struct{}{}:
+		defer func() { <-l.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 	if l.id != id {
 		if err := f.open(l, id, req); err != nil {
@@ -71,7 +70,7 @@ func (f *fleet) Purge(ctx context.Context, req Request) error {
 	}
 	wg.Wait()
 	if err = joinFaults(errs); err == nil {
-		*l = ledger{}
+		l.id, l.jobs = "", nil
 	}
 	return err
 }
@@ -92,7 +91,7 @@ func (f *fleet) open(l *ledger, id string, req Request) error {
 		}
 		jobs[i] = &job{plan: steps}
 	}
-	*l = ledger{id, jobs}
+	l.id, l.jobs = id, jobs
 	return nil
 }
 
@@ -101,7 +100,7 @@ func joinFaults(errs []error) (all error) {
 	for _, err := range errs {
 		if all == nil {
 			all = err
-		} else if err != nil && !errors.Is(all, err) {
+		} else if err != nil {
 			all = fmt.Errorf("%w; %w", all, err)
 		}
 	}

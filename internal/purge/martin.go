@@ -33,7 +33,7 @@ func newMartin(_ config.Cache, s server) planner {
 	return m
 }
 
-// plan has one step, so that a low rate cannot keep the last source waiting for ever.
+// plan counts as one purge, however many sources there are.
 func (m martin) plan(Request, int64) (plan, error) {
 	return inOrder(m.pace, step{1, func(ctx context.Context) error {
 		for _, c := range m.calls {

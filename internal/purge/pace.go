@@ -14,9 +14,10 @@ import (
 // longestPause is the most that a purge sleeps for its rate. Beyond it the outbox does the waiting.
 const longestPause = 2 * time.Second
 
-// pace keeps one client to a rate. It is not for concurrent use, though clients may share its bucket.
+// pace keeps one client to a rate. Clients may share its bucket.
 type pace struct {
 	bucket *rate.Limiter
+	mu     sync.Mutex
 	// A client that is sent away keeps its place in the queue, or a busier one
 	// could starve it: credit is paid for, and is good from the time ready.
 	credit int
@@ -40,30 +41,46 @@ func sharedPace(c config.Cache, limit string, r config.Rate, burst int) *pace {
 	return &pace{bucket: bucket}
 }
 
+// slow reports whether the pause for even one may be too long to sleep through.
+func (p *pace) slow() bool { return p.bucket.Limit() < 1 }
+
 // available returns how much could be taken without a pause.
-func (p *pace) available() int { return p.credit + max(0, int(p.bucket.Tokens())) }
+func (p *pace) available() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.credit + max(0, int(p.bucket.Tokens()))
+}
 
 // take waits until n more are within the rate, or returns a RetryAfterError.
 func (p *pace) take(ctx context.Context, n int) error {
 	if err := ctx.Err(); err != nil || n == 0 {
 		return err
 	}
-	for now := time.Now(); p.credit < n; {
+	switch pause := p.pay(n); {
+	case pause > longestPause:
+		return fmt.Errorf("the cache's rate is used up: %w", &RetryAfterError{Wait: pause})
+	case pause > 0:
+		return sleep(ctx, pause)
+	}
+	return nil
+}
+
+// pay returns the pause that n more call for. If that is too long, they stay as credit.
+func (p *pace) pay(n int) time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := time.Now()
+	for p.credit < n {
 		part := min(n-p.credit, p.bucket.Burst())
 		if paid := p.bucket.ReserveN(now, part); paid.OK() {
 			p.credit, p.ready = p.credit+part, now.Add(paid.DelayFrom(now))
 		}
 	}
-	switch pause := time.Until(p.ready); {
-	case pause > longestPause:
-		return fmt.Errorf("the cache's rate is used up: %w", &RetryAfterError{Wait: pause})
-	case pause > 0:
-		if err := sleep(ctx, pause); err != nil {
-			return err
-		}
+	pause := p.ready.Sub(now)
+	if pause <= longestPause {
+		p.credit -= n
 	}
-	p.credit -= n
-	return nil
+	return pause
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

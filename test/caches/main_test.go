@@ -46,6 +46,7 @@ func client(t *testing.T, format string, args ...any) purge.Cache {
 	return purge.New(c.Pipelines["p"].Tiles.Purge[0])
 }
 
+// deliver requires a purge to succeed.
 func deliver(t *testing.T, cache purge.Cache, set *tile.Set) {
 	t.Helper()
 	require.NoError(t, try(t, cache, set))

@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/georefresh/georefresh/internal/tile"
 )
 
 func listen(t *testing.T, handler http.HandlerFunc) string {
@@ -46,6 +48,10 @@ func echoOrigin(t *testing.T) string {
 		switch layer, _, _ := strings.Cut(body[1:], "/"); layer {
 		case "empty":
 			body = ""
+		case "tagged": // as many bytes of tags as `georefresh serve` ever sends
+			tags := tile.Tile{Z: 24, X: 1<<24 - 1, Y: 1<<24 - 1}.Tags(strings.Repeat("n", 63))
+			w.Header().Set("Surrogate-Key", strings.Join(tags, " "))
+			w.Header().Set("Cache-Tag", strings.Join(tags, ","))
 		case "broken":
 			w.WriteHeader(http.StatusInternalServerError)
 		case "no-store", "private":
@@ -55,28 +61,14 @@ func echoOrigin(t *testing.T) string {
 	})
 }
 
-// gate stands before a server, and can cut it off or hold back one of its answers.
+// gate stands before a server, and can cut it off.
 type gate struct {
 	url  string
 	down atomic.Bool
-	// hold is called once, when the next answer has been rendered and is yet to be passed on.
-	hold atomic.Pointer[func()]
 }
 
 func newGate(t *testing.T, server string) *gate {
-	target, err := url.Parse(server)
-	require.NoError(t, err)
-	g := &gate{}
-	pass := &httputil.ReverseProxy{
-		Transport: plainClient.Transport,
-		Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(target) },
-		ModifyResponse: func(*http.Response) error {
-			if hold := g.hold.Swap(nil); hold != nil {
-				(*hold)()
-			}
-			return nil
-		},
-	}
+	g, pass := &gate{}, passTo(t, server)
 	g.url = listen(t, func(w http.ResponseWriter, r *http.Request) {
 		if g.down.Load() {
 			panic(http.ErrAbortHandler)
@@ -84,4 +76,11 @@ func newGate(t *testing.T, server string) *gate {
 		pass.ServeHTTP(w, r)
 	})
 	return g
+}
+
+// passTo forwards requests without a trace of having done so.
+func passTo(t *testing.T, server string) http.Handler {
+	target, err := url.Parse(server)
+	require.NoError(t, err)
+	return &httputil.ReverseProxy{Transport: plainClient.Transport, Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }}
 }

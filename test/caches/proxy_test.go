@@ -2,6 +2,7 @@ package caches
 
 import (
 	"fmt"
+	"net"
 	"net/http"
 	"os/exec"
 	"regexp"
@@ -61,6 +62,7 @@ func purgesEveryVariant(t *testing.T, p proxy) {
 
 func keepsOnlyTiles(t *testing.T, p proxy) {
 	p.warm("/empty/1/1/1")
+	p.warm("/tagged/1/1/1")
 	for _, layer := range []string{"no-store", "private", "broken"} {
 		for range 3 {
 			assert.False(t, p.had(ask(t, http.MethodGet, p.url+"/"+layer+"/1/1/1")), layer)
@@ -79,6 +81,14 @@ func guardsTheRest(t *testing.T, p proxy) {
 	p.warm(path)
 	err := try(t, client(t, "type: %s, url: '%s/guarded/{z}/{x}/{y}', headers: {X-Forwarded-For: 127.0.0.1}", p.kind, p.url), point())
 	requireRefusal(t, err, "403", "without a proxy")
+
+	stranger := &net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 2)}}
+	req, err := http.NewRequestWithContext(t.Context(), "PURGE", p.url+path, nil)
+	require.NoError(t, err)
+	resp, err := (&http.Transport{DialContext: stranger.DialContext, DisableKeepAlives: true}).RoundTrip(req)
+	require.NoError(t, err)
+	defer resp.Body.Close()
+	assert.Equal(t, http.StatusForbidden, resp.StatusCode)
 	assert.True(t, p.hit(path))
 }
 
@@ -154,6 +164,7 @@ func TestNginxWithAConfigurationOfOnesOwn(t *testing.T) {
 					proxy_cache tiles;
 					proxy_cache_key $host$request_uri;
 					proxy_cache_valid 1h;
+					proxy_ignore_headers Vary;
 					add_header X-Nginx-Cache $upstream_cache_status;
 				}
 				location = /purge {

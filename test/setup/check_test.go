@@ -183,11 +183,14 @@ bare: {source: {table: bare}, target: {table: live.a}}
 assumed: {source: {table: bare, srid: 4326}, target: {table: live.b}}
 filtered: {source: {table: bare, where: id > 1}, target: {table: live.c}}
 other: {source: {table: t, srid: 27700}, target: {table: live.d}}
-list: {source: {table: t}, target: {table: live.e}, tiles: {purge: [{type: list, dir: file/expired}]}}`)
+list: {source: {table: t}, target: {table: live.e}, tiles: {purge: [{type: list, dir: file/expired},
+	{type: disk, dir: missing, path: "{z}/{x}/{y}.png"}, {type: nginx, setup: own, url: "http://127.0.0.1/{z}/{x}/{y}"}]}}`)
 
 	found := f.check(0)
 	found.require(t, check.Warning, "no SRID", "source.srid")
 	found.require(t, check.Warning, "SRID 4326", "source.srid is 27700")
 	found.require(t, check.Warning, "tile lists", "cannot be written")
-	require.Contains(t, f.CLI("check").Stdout, "0 errors, 3 warnings,")
+	found.require(t, check.Warning, "missing", "cannot be deleted")
+	found.require(t, check.Warning, "nginx", "no way to purge the whole layer")
+	require.Contains(t, f.CLI("check").Stdout, "0 errors, 5 warnings,")
 }
