@@ -71,7 +71,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	s.metrics = newMetrics(s)
 	rendering, stopRenders := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopRenders()
-	s.renderer = newRenderer(rendering, s, db)
+	s.renderer = newRenderer(rendering, s.runtime, s.metrics, db)
 
 	web := &http.Server{
 		Handler:           s.routes(),

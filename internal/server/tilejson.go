@@ -1,24 +1,16 @@
 package server
 
 import (
-	"context"
 	"encoding/json"
 	"math"
 	"net/http"
 	"strings"
-	"sync"
-	"time"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/georefresh/georefresh/internal/server/feed"
 	"github.com/georefresh/georefresh/internal/tile"
 )
 
-const (
-	maxLatitude = 85.0511287798066
-	extentLife  = time.Minute
-)
+const maxLatitude = 85.0511287798066
 
 type tileJSON struct {
 	TileJSON     string        `json:"tilejson"`
@@ -61,11 +53,11 @@ func (s *Server) serveTileJSON(w http.ResponseWriter, r *http.Request) {
 		refuse(w, statusOf(err), err.Error())
 		return
 	}
-	extent, grid := s.extent(r.Context(), state, err == nil), state.Layer.Grid
+	extent, grid := s.extents.of(s.runtime, state, err == nil), state.Layer.Grid
 	// A map asks for no tile outside the bounds, so they must hold the rows to come as well.
 	bounds := onMap([]float64{-180, -90, 180, 90})
-	if state.Layer.Extent != nil {
-		bounds = onMap(state.Layer.Extent)
+	if state.Layer.Bounds != nil {
+		bounds = onMap(state.Layer.Bounds)
 	}
 	doc := tileJSON{
 		TileJSON: "3.0.0", Name: name, Scheme: "xyz", Tiles: []string{s.root(r) + "/tiles/" + name + "/{z}/{x}/{y}.mvt"},
@@ -103,45 +95,4 @@ func center(box []float64, grid tile.Grid) []float64 {
 	span := max(box[2]-box[0], (box[3]-box[1])/math.Cos(latitude*math.Pi/180))
 	zoom := min(max(math.Floor(math.Log2(360/span)), float64(grid.MinZoom)), float64(grid.MaxZoom))
 	return []float64{(box[0] + box[2]) / 2, latitude, zoom}
-}
-
-// extents remembers where each layer's rows were when last measured.
-type extents struct{ byName sync.Map }
-
-type measured struct {
-	layer *feed.Layer
-	rows  int64
-	box   []float64
-	at    time.Time
-}
-
-// extent returns where a layer's rows are, or nil. It measures anew after a
-// while, or once they have doubled, and if that fails the old answer stands.
-func (s *Server) extent(ctx context.Context, state *feed.State, reachable bool) []float64 {
-	stored, _ := s.extents.byName.Load(state.Layer.Name)
-	last, _ := stored.(measured)
-	if !reachable || last.layer == state.Layer && time.Since(last.at) < extentLife && state.Rows <= 2*last.rows {
-		return last.box
-	}
-	flight := s.flights.DoChan(state.Layer.Name, func() (any, error) {
-		next := measured{layer: state.Layer, rows: state.Rows, box: last.box, at: time.Now()}
-		err := s.renderer.read(context.WithoutCancel(ctx), func(ctx context.Context, tx pgx.Tx) error {
-			box, err := state.Layer.Layer.Extent(ctx, tx, state.Rows)
-			if box != nil {
-				next.box = onMap(box)
-			}
-			return err
-		})
-		if err != nil {
-			s.runtime.Log.Warn("the layer's extent cannot be measured", "pipeline", state.Layer.Name, "error", err)
-		}
-		s.extents.byName.Store(state.Layer.Name, next)
-		return next.box, nil
-	})
-	select {
-	case result := <-flight:
-		return result.Val.([]float64)
-	case <-ctx.Done():
-		return last.box
-	}
 }

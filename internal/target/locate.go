@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 
 	"github.com/georefresh/georefresh/internal/pg"
 )
@@ -56,8 +57,13 @@ END $$`
 // locate returns a box in the table's coordinates that holds an area in
 // degrees, or false if its projection has no place for any of it.
 func (t *Table) locate(ctx context.Context, db pg.DB, area [4]float64) (box [4]float64, placed bool, err error) {
-	if t.srid() == sridDegrees {
+	switch t.srid() {
+	case sridDegrees:
 		return area, true, nil
+	case sridMercator:
+		const radius, radians = 6378137, math.Pi / 180
+		north := func(latitude float64) float64 { return radius * math.Asinh(math.Tan(latitude*radians)) }
+		return [4]float64{radius * radians * area[0], north(area[1]), radius * radians * area[2], north(area[3])}, true, nil
 	}
 	steps := 2
 	if area[2]-area[0] > 1 {

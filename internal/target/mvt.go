@@ -17,40 +17,44 @@ type MVT struct {
 	query string
 }
 
+// Until the last step, columns go by their position, so no name of the user's can clash with ours.
+//
+// The limit takes rows in the order of their keys' hashes, which thins a tile evenly.
+// It counts only what is drawn, so a row that cannot dirty the tile has no say in which others stay.
+const mvtQuery = `
+WITH near AS (
+	SELECT {read}, {shape} AS shape FROM {table} t WHERE {active} AND {near}
+	ORDER BY hashtextextended({key text}, 0), {key} OFFSET 0),
+parts AS (SELECT *, {parts} AS part FROM near OFFSET 0),
+clipped AS (SELECT *, ST_AsMVTGeom({mercator}, ST_TileEnvelope($1, $2, $3), 4096, {buffer}) AS drawn FROM parts OFFSET 0),
+kept AS (SELECT {columns}, drawn, row_number() OVER () AS n FROM clipped WHERE NOT ST_IsEmpty(drawn) LIMIT {limit} + 1)
+SELECT ST_AsMVT(feature.*, {arguments} ORDER BY {order}, ST_Dimension(kept.drawn)) FILTER (WHERE kept.n <= {limit}), count(*) > {limit}
+FROM kept, LATERAL (SELECT {carried}) feature`
+
 // MVT returns the table as the layer of that name. A tile gets at most limit features.
 func (t *Table) MVT(name string, grid tile.Grid, properties []pg.Column, limit int) *MVT {
 	key := t.Layout.Key
-	// Until the last step, columns go by their position, so no name of the user's can clash with ours.
-	var read, carried, order []string
-	for i, c := range key {
-		read, order = append(read, fmt.Sprintf("t.%s AS k%d", pg.Name(c.Name), i)), append(order, fmt.Sprintf("k%d", i))
+	columns := slices.Concat(key, properties)
+	position := func(i int) string { return fmt.Sprint("c", i) }
+
+	geometry, id := unused("geometry", properties), unused("id", properties)
+	carried := []string{"kept.drawn AS " + pg.Name(geometry)}
+	arguments := pg.Literal(name) + ", 4096, " + pg.Literal(geometry)
+	if len(key) == 1 && key[0].IsInteger() { // JavaScript has no exact integers from 2^53 on
+		carried = append(carried, "CASE WHEN kept.c0 BETWEEN 0 AND 9007199254740991 THEN kept.c0::bigint END AS "+pg.Name(id))
+		arguments += ", " + pg.Literal(id)
 	}
 	for i, c := range properties {
-		read = append(read, fmt.Sprintf("t.%s AS p%d", pg.Name(c.Name), i))
-		carried = append(carried, property(c, fmt.Sprintf("kept.p%d", i))+" AS "+pg.Name(c.Name))
+		carried = append(carried, property(c, "kept."+position(len(key)+i))+" AS "+pg.Name(c.Name))
 	}
-	geometry, id := unused("geometry", properties), unused("id", properties)
-	carried = append(carried, "kept.drawn AS "+pg.Name(geometry))
-	names := pg.Literal(geometry)
-	if len(key) == 1 && key[0].IsInteger() { // JavaScript has no exact integers beyond 2^53
-		carried = append(carried, "CASE WHEN kept.k0 BETWEEN 0 AND 9007199254740991 THEN kept.k0::bigint END AS "+pg.Name(id))
-		names += ", " + pg.Literal(id)
-	}
-
-	// The limit takes rows in the order of their keys' hashes, which thins a tile evenly.
-	// It counts only what is drawn, so a row that cannot dirty the tile has no say in which others stay.
-	query := fmt.Sprintf(`
-		WITH near AS (SELECT %[1]s, %[2]s AS shape FROM %[3]s t WHERE %[4]s AND %[5]s ORDER BY hashtextextended(%[6]s, 0), %[7]s OFFSET 0),
-		parts AS (SELECT *, %[8]s AS part FROM near OFFSET 0),
-		drawn AS (SELECT *, ST_AsMVTGeom(%[9]s, ST_TileEnvelope($1, $2, $3), 4096, %[10]d) AS drawn FROM parts OFFSET 0),
-		kept AS (SELECT %[11]s, drawn, row_number() OVER () AS n FROM drawn WHERE NOT ST_IsEmpty(drawn) LIMIT %[12]d + 1)
-		SELECT ST_AsMVT(feature.*, %[13]s, 4096, %[14]s ORDER BY %[15]s, ST_Dimension(kept.drawn)) FILTER (WHERE kept.n <= %[12]d), count(*) > %[12]d
-		FROM kept, LATERAL (SELECT %[16]s) feature`,
-		strings.Join(read, ", "), t.shape(), t.Name(), t.active(), t.near(), key.Text("t"), key.Columns("t"),
-		t.parts("shape"), t.mercator("part"), grid.Buffer,
-		pg.List(read, func(_ int, column string) string { return column[strings.LastIndexByte(column, ' ')+1:] }), limit,
-		pg.Literal(name), names, "kept."+strings.Join(order, ", kept."), strings.Join(carried, ", "))
-	return &MVT{table: t, grid: grid, query: query}
+	return &MVT{table: t, grid: grid, query: strings.NewReplacer(
+		"{read}", pg.List(columns, func(i int, c pg.Column) string { return "t." + pg.Name(c.Name) + " AS " + position(i) }),
+		"{columns}", pg.List(columns, func(i int, _ pg.Column) string { return position(i) }),
+		"{order}", pg.List(key, func(i int, _ pg.Column) string { return "kept." + position(i) }),
+		"{table}", t.Name(), "{shape}", t.shape(), "{active}", t.active(), "{near}", t.near(),
+		"{key text}", key.Text("t"), "{key}", key.Columns("t"), "{parts}", t.parts("shape"), "{mercator}", t.mercator("part"),
+		"{buffer}", fmt.Sprint(grid.Buffer), "{limit}", fmt.Sprint(limit), "{arguments}", arguments, "{carried}", strings.Join(carried, ", "),
+	).Replace(mvtQuery)}
 }
 
 // Draw returns a tile, and whether the limit has thinned it. db must be a transaction.
@@ -112,7 +116,7 @@ func (t *Table) parts(shape string) string {
 	return fmt.Sprintf(`unnest(CASE
 		WHEN GeometryType(%[1]s) IN ('POINT', 'LINESTRING', 'POLYGON', 'MULTIPOINT', 'MULTILINESTRING', 'MULTIPOLYGON') THEN ARRAY[%[1]s]
 		ELSE ARRAY(SELECT ST_CollectionExtract(plain, dimension)
-			FROM ST_ForceSFS(ST_ForceCollection(%[1]s)) plain, generate_series(1, 3) dimension) END)`, flat)
+			FROM ST_ForceSFS(%[1]s) plain, generate_series(1, 3) dimension) END)`, flat)
 }
 
 // mercator is the SQL that projects a shape by way of degrees, as it was for its dirty tiles.

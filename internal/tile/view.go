@@ -90,16 +90,10 @@ func (s *Set) AppendWithin(tiles []Tile, v View, limit int) []Tile {
 }
 
 // Area returns west, south, east and north, in degrees, of all that t may draw.
-// The first and last rows reach to the poles.
 func (g Grid) Area(t Tile) [4]float64 {
 	n, reach := float64(int(1)<<t.Z), g.reach()
 	longitude := func(x float64) float64 { return min(max(x/n*360-180, -180), 180) }
-	latitude := func(y float64) float64 {
-		if y <= 0 || y >= n {
-			return math.Copysign(90, 0.5-y/n)
-		}
-		return math.Atan(math.Sinh(math.Pi*(1-2*y/n))) * 180 / math.Pi
-	}
+	latitude := func(y float64) float64 { return math.Atan(math.Sinh(math.Pi*(1-2*y/n))) * 180 / math.Pi }
 	x, y := float64(t.X)+0.5, float64(t.Y)+0.5
 	return [4]float64{longitude(x - reach), latitude(y + reach), longitude(x + reach), latitude(y - reach)}
 }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
@@ -130,6 +131,22 @@ func (s site) get(path string, headers ...string) response {
 	return s.do(http.MethodGet, path, headers...)
 }
 
+// begin sends a request, and returns the function that waits for its answer.
+func (s site) begin(path string) func() response {
+	var r response
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		r, err = s.try(http.MethodGet, path)
+		done <- err
+	}()
+	return func() response {
+		s.T.Helper()
+		require.NoError(s.T, <-done)
+		return r
+	}
+}
+
 func pathOf(at tile.Tile) string { return "/tiles/p/" + at.String() + ".mvt" }
 
 // tile gets a tile that must be there.
@@ -197,6 +214,12 @@ func (s site) renders() int {
 	return int(s.metric(`georefresh_render_duration_seconds_count{layer="p"}`))
 }
 
+// world is the view of all tiles of zoom 10, and worldAfter that view since a batch of an epoch.
+const (
+	world      = `{"layer":"p","bbox":[-180,-90,180,90],"minzoom":10,"maxzoom":10}`
+	worldAfter = `{"layer":"p","bbox":[-180,-90,180,90],"minzoom":10,"maxzoom":10,"after":%d,"epoch":%q}`
+)
+
 // socket is a client of /live.
 type socket struct {
 	*websocket.Conn
@@ -230,7 +253,8 @@ func (s site) tryDial(options *websocket.DialOptions) (_ socket, status int) {
 // ask sends a message, and returns the next one from the server.
 func (c socket) ask(format string, args ...any) message {
 	c.t.Helper()
-	require.NoError(c.t, c.Write(c.t.Context(), websocket.MessageText, fmt.Appendf(nil, format, args...)))
+	text := fmt.Sprintf(format, args...)
+	require.NoError(c.t, c.Write(c.t.Context(), websocket.MessageText, []byte(text)))
 	return c.next()
 }
 
@@ -245,11 +269,24 @@ func (c socket) next() (m message) {
 // through reads up to a batch, and returns all that it was told as one message.
 func (c socket) through(batch int64) (told message) {
 	c.t.Helper()
-	for told.Batch < batch {
+	for deadline := time.Now().Add(rig.Patience); told.Batch < batch; {
+		require.True(c.t, time.Now().Before(deadline), "gave up waiting for batch %d", batch)
 		m := c.next()
 		require.Equal(c.t, "tiles", m.Type, m.Error)
 		m.Tiles, m.All = append(told.Tiles, m.Tiles...), m.All || told.All
 		told = m
 	}
 	return told
+}
+
+// untilAll reads until the client is told to refresh everything.
+func (c socket) untilAll() message {
+	c.t.Helper()
+	for deadline := time.Now().Add(rig.Patience); time.Now().Before(deadline); {
+		if m := c.next(); m.All {
+			return m
+		}
+	}
+	require.FailNow(c.t, "the client was never told to refresh everything")
+	return message{}
 }

@@ -52,7 +52,7 @@ func (f *Feed) load(ctx context.Context) error {
 	tiles := p.Config.Tiles
 	drawn := render.NewLayer(f.name, p.Target, tiles, c.Serve.MaxFeatures)
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %v %q %d", p.State.UID, p.State.Definition, drawn.Grid, drawn.Fields, c.Serve.MaxFeatures))
-	layer := &Layer{Layer: drawn, Epoch: fmt.Sprintf("%x", sum[:8]), Extent: p.Config.Transform.Extent, pipeline: p.State.ID, definition: p.State.Definition}
+	layer := &Layer{Layer: drawn, Epoch: fmt.Sprintf("%x", sum[:8]), Bounds: p.Config.Transform.Extent, pipeline: p.State.ID, definition: p.State.Definition}
 
 	f.start = nil
 	if state := f.State(); state == nil || state.Layer.Epoch != layer.Epoch {
@@ -93,10 +93,8 @@ func (f *Feed) readPage(ctx context.Context) (more bool, err error) {
 	var added []Entry
 	waiting := false
 	for _, row := range rows {
-		if waiting = row.Batch != 0 && row.Tiles == nil; waiting {
-			next.Batch, more = row.Batch-1, row.Tiled
-		}
-		if row.Tiles == nil {
+		if row.Tiles == nil { // there is no entry, its tiles are yet to be worked out, or the page is full
+			waiting, more = row.Batch != 0, row.Tiled
 			break
 		}
 		added = append(added, Entry{Batch: row.Batch, Tiles: f.decode(row.Tiles, next.Layer.Grid), bytes: len(row.Tiles)})

@@ -21,8 +21,8 @@ type Layer struct {
 	*render.Layer
 	// Epoch is the same on every server that has the same pipeline and settings.
 	Epoch string
-	// Extent is the one that the pipeline keeps its rows within, if it has one.
-	Extent config.Box
+	// Bounds is what the pipeline keeps its rows within, or nil.
+	Bounds config.Box
 
 	pipeline, definition int32
 }
@@ -111,13 +111,10 @@ func (s *State) remember(added []Entry) {
 	s.entries = all
 }
 
-// announce moves Announced up to the first entry that the caches in front have yet to get.
+// announce moves Announced up to what the caches in front have got, and past batches that dirtied nothing.
 func (s *State) announce(delivered int64) {
-	through := s.Batch
-	if waiting, known := s.Between(delivered, s.Batch); !known {
-		through = delivered
-	} else if len(waiting) > 0 {
-		through = waiting[0].Batch - 1
+	if waiting, known := s.Between(delivered, s.Batch); known && len(waiting) == 0 {
+		delivered = s.Batch
 	}
-	s.Announced = max(s.Announced, through)
+	s.Announced = max(s.Announced, delivered)
 }
