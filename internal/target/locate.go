@@ -12,6 +12,9 @@ import (
 const (
 	sridDegrees  = 4326
 	sridMercator = 3857
+
+	radius  = 6378137 // of Web Mercator's sphere
+	radians = math.Pi / 180
 )
 
 func (t *Table) srid() int {
@@ -61,7 +64,6 @@ func (t *Table) locate(ctx context.Context, db pg.DB, area [4]float64) (box [4]f
 	case sridDegrees:
 		return area, true, nil
 	case sridMercator:
-		const radius, radians = 6378137, math.Pi / 180
 		north := func(latitude float64) float64 { return radius * math.Asinh(math.Tan(latitude*radians)) }
 		return [4]float64{radius * radians * area[0], north(area[1]), radius * radians * area[2], north(area[3])}, true, nil
 	}

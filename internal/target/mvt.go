@@ -3,6 +3,7 @@ package target
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -24,6 +25,8 @@ type MVT struct {
 const mvtQuery = `
 WITH near AS (
 	SELECT {read}, {shape} AS shape FROM {table} t WHERE {active} AND {near}
+		AND ($8::float8 = 0 OR NOT (GeometryType({shape}) IN ('LINESTRING', 'POLYGON', 'MULTILINESTRING', 'MULTIPOLYGON')
+			AND ST_XMax({shape}) - ST_XMin({shape}) < $8 AND ST_YMax({shape}) - ST_YMin({shape}) < $8))
 	ORDER BY hashtextextended({key text}, 0), {key} OFFSET 0),
 parts AS (SELECT *, {parts} AS part FROM near OFFSET 0),
 clipped AS (SELECT *, ST_AsMVTGeom({mercator}, ST_TileEnvelope($1, $2, $3), 4096, {buffer}) AS drawn FROM parts OFFSET 0),
@@ -59,12 +62,29 @@ func (t *Table) MVT(name string, grid tile.Grid, properties []pg.Column, limit i
 
 // Draw returns a tile, and whether the limit has thinned it. db must be a transaction.
 func (m *MVT) Draw(ctx context.Context, db pg.DB, at tile.Tile) (data []byte, thinned bool, err error) {
-	box, placed, err := m.table.locate(ctx, db, m.grid.Area(at))
+	area := m.grid.Area(at)
+	box, placed, err := m.table.locate(ctx, db, area)
 	if err != nil || !placed {
 		return nil, false, err
 	}
-	err = db.QueryRow(ctx, m.query, at.Z, at.X, at.Y, box[0], box[1], box[2], box[3]).Scan(&data, &thinned)
+	err = db.QueryRow(ctx, m.query, at.Z, at.X, at.Y, box[0], box[1], box[2], box[3], m.table.speck(at, area)).Scan(&data, &thinned)
 	return data, thinned, err
+}
+
+// speck returns a size under which ST_AsMVTGeom is sure to drop a line or a
+// polygon, or 0. Leaving those out first spares a low zoom most of its work.
+func (t *Table) speck(at tile.Tile, area [4]float64) float64 {
+	// It drops what is under half a unit, but by a box of 32-bit floats, which at deeper zooms are too coarse to rely on.
+	const deepest = 9
+	share := math.Ldexp(0.25/4096, -at.Z) // of the equator
+	switch {
+	case at.Z > deepest:
+	case t.srid() == sridMercator:
+		return share * 2 * math.Pi * radius
+	case t.srid() == sridDegrees:
+		return share * 360 * math.Cos(max(-area[1], area[3])*radians)
+	}
+	return 0
 }
 
 // The types that a tile's values have, by TileJSON's names.

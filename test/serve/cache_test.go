@@ -122,7 +122,7 @@ func TestARenderInFlightAcrossACommit(t *testing.T) {
 }
 
 func TestBusyRendersHoldUpNeitherCachedTilesNorTheFeed(t *testing.T) {
-	s, link := setup(t, cities).serveLinked("renders: 1, render_timeout: 1m")
+	s, link := setup(t, cities).serveLinked("renders: 1")
 	s.tile(lima)
 	c := s.dial()
 	c.ask(world)

@@ -42,9 +42,7 @@ func TestFromBeforeTheFirstRunToAfterRemoval(t *testing.T) {
 	assert.Equal(t, []string{"Lutetia"}, f.names(s.tile(paris)))
 	second := s.describe().Georefresh
 	assert.NotEqual(t, first.Epoch, second.Epoch)
-	for c.untilAll().Epoch != second.Epoch {
-		t.Log("that was of the first load")
-	}
+	f.Eventually("the client hears of the new epoch", func() bool { return c.untilAll().Epoch == second.Epoch })
 	assert.True(t, s.dial().ask(worldAfter, first.Batch, first.Epoch).All)
 }
 

@@ -47,7 +47,7 @@ func (f fixture) serveLinked(keys string, held ...string) (site, *link) {
 	go l.accept(listener, database.Host)
 
 	database.Host, database.RawQuery = listener.Addr().String(), "sslmode=disable"
-	path := f.ConfigWith(rig.Unique("linked"), "serve: {"+keys+"}")
+	path := f.ConfigWith(rig.Unique("linked"), "serve: {render_timeout: 1m, "+keys+"}")
 	text, err := os.ReadFile(path)
 	require.NoError(f.T, err)
 	require.NoError(f.T, os.WriteFile(path, []byte(strings.Replace(string(text), f.URL, database.String(), 1)), 0o600))

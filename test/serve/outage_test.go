@@ -35,6 +35,11 @@ func TestAFetchRightAfterAPurgeIsFresh(t *testing.T) {
 	assert.Contains(t, c.through(f.rename(2, "polled")).Tiles, lima.String(), "with no request to prompt it")
 }
 
+func (s site) awaitHealth() {
+	s.T.Helper()
+	s.Eventually("the server is well", func() bool { return s.get("/healthz").status == http.StatusOK })
+}
+
 func TestKilledConnectionsCostNoRequest(t *testing.T) {
 	s, link := setup(t, cities).serveLinked("")
 	s.tile(paris)
@@ -72,7 +77,7 @@ func TestAnOutageMissesNoInvalidation(t *testing.T) {
 
 			link.mend()
 			assert.Equal(t, message{Type: "tiles", Layer: "p", Epoch: epoch, Batch: batch, Tiles: []string{paris.String()}}, c.through(batch))
-			s.Eventually("the server is well", func() bool { return s.get("/healthz").status == http.StatusOK })
+			s.awaitHealth()
 			assert.Equal(t, []string{"Lutetia"}, s.names(s.tile(paris)))
 			assert.True(t, s.tile(lima).hit())
 			assert.Equal(t, []string{suva.String()}, ahead.through(s.rename(3, "Fiji")).Tiles)
@@ -94,6 +99,7 @@ func TestEntriesPrunedDuringAnOutageDirtyEverything(t *testing.T) {
 
 	link.mend()
 	assert.True(t, c.through(batch).All)
+	s.awaitHealth()
 	assert.Equal(t, []string{"Lutetia"}, s.names(s.tile(paris)))
 }
 
@@ -115,7 +121,7 @@ func TestALongOutageIsReadInPages(t *testing.T) {
 
 	link.mend()
 	c.through(batch)
-	s.Eventually("the server is well", func() bool { return s.get("/healthz").status == http.StatusOK })
+	s.awaitHealth()
 	assert.Equal(t, []string{"Lutetia"}, s.names(s.tile(paris)))
 	assert.True(t, s.tile(suva).hit())
 	for _, s := range []site{s, s.serve()} {

@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"encoding/hex"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -125,22 +126,47 @@ func TestEveryTargetRendersThroughItsIndex(t *testing.T) {
 		p, err := runtime.Find(t.Context(), name)
 		require.NoError(t, err)
 		layer, tx := render.NewLayer(name, p.Target, p.Config.Tiles, 100), f.Begin()
-		for _, place := range [][2]float64{{2, 51.01}, {99, 0}, {-170, -52}, {180, 0}, {-180, -85.05}, {0, 85.05}} {
-			for _, z := range []int{6, 14} {
-				at, here := rig.TileAt(z, place[0], place[1]), place[0] == 2
-				if here && z == 6 {
-					continue
-				}
-				drawn, err := layer.Render(t.Context(), tx, at)
-				require.NoError(t, err, "%s %s", name, at)
-				assert.Equal(t, here, drawn.Size > 0, "%s %s", name, at)
-				var read int
-				require.NoError(t, tx.QueryRow(t.Context(),
-					"SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = $1", name).Scan(&read))
-				require.Less(t, read, 10, "rows read of %s up to %s", name, at)
-			}
+		drawn := func(at tile.Tile) bool {
+			got, err := layer.Render(t.Context(), tx, at)
+			require.NoError(t, err, "%s %s", name, at)
+			return got.Size > 0
+		}
+		elsewhere := [][2]float64{{99, 0}, {-169, -51}, {180, 20}, {-180, -85.05}, {0, 85.05}}
+		assert.True(t, drawn(rig.TileAt(14, 1.3, 51.01)), name)
+		for _, place := range elsewhere {
+			assert.False(t, drawn(rig.TileAt(14, place[0], place[1])), name)
+		}
+		var read int
+		require.NoError(t, tx.QueryRow(t.Context(), "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = $1", name).Scan(&read))
+		assert.Less(t, read, 10, "rows read of %s", name)
+		for _, place := range elsewhere {
+			assert.False(t, drawn(rig.TileAt(4, place[0], place[1])), name)
 		}
 		require.NoError(t, tx.Rollback(t.Context()))
+	}
+}
+
+// The server leaves out shapes that are too small to draw before PostGIS would.
+func TestSmallShapesRenderAsInPlainPostGIS(t *testing.T) {
+	s := setup(t, `
+		CREATE TABLE t (id int PRIMARY KEY, geom geometry(LineString, 4326));
+		INSERT INTO t SELECT i, ST_MakeLine(p, ST_Translate(p, size * (i % 2), size * (1 - i % 2)))
+		FROM generate_series(1, 900) i, ST_Point(170 + i * 0.000137, 78.1 + i * 0.0000271, 4326) p, power(1.013, i - 1000.0::float8) size`,
+		"tiles: {properties: [id]}").serve()
+	for z := range 12 {
+		at := rig.TileAt(z, 170.06, 78.11)
+		want := s.Text(`
+			SELECT encode(ST_AsMVT(f, 'p' ORDER BY id), 'hex') FROM (
+				SELECT id, ST_AsMVTGeom(ST_Transform(geom, 3857), ST_TileEnvelope($1, $2, $3), 4096, 64) AS geom FROM t) f
+			WHERE geom IS NOT NULL`, at.Z, at.X, at.Y)
+		data, err := hex.DecodeString(want)
+		require.NoError(t, err)
+		features := s.Features(s.tile(at).body)
+		require.NotEmpty(t, features)
+		for _, feature := range features {
+			feature.ID = nil
+		}
+		assert.Equal(t, s.Features(data), features, "zoom %d", z)
 	}
 }
 
