@@ -134,7 +134,7 @@ func TestBusyRendersHoldUpNeitherCachedTilesNorTheFeed(t *testing.T) {
 	ctx, giveUp := context.WithCancel(t.Context())
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.url+pathOf(suva), nil)
 	require.NoError(t, err)
-	go http.DefaultClient.Do(request) //nolint:errcheck,bodyclose // it gets no answer
+	go http.DefaultClient.Do(request) //nolint:errcheck // it gets no answer
 	s.describe()
 	second := s.begin(pathOf(suva))
 
