@@ -1,4 +1,4 @@
-# Needs Go, make and git. Everything else is found or installed; see docs/development.md.
+# Needs Go, make and git; test and lint need npm too. The rest is found or installed; see docs/development.md.
 
 GEOREFRESH_TOOLS_DIR ?= $(CURDIR)/.dev
 export GEOREFRESH_TOOLS_DIR
@@ -19,29 +19,49 @@ else
 CORPUS_ENV := echo "GEOREFRESH_CORPUS is not set, so the tests on the full data sets are left out." &&
 endif
 
-.PHONY: help build demo test lint generate
+# npm writes this file last.
+NODE_MODULES := web/node_modules/.package-lock.json
+MAPLIBRE     := $(addprefix web/maplibre/,LICENSE.txt maplibre-gl.mjs maplibre-gl-worker.mjs maplibre-gl.css)
+
+.PHONY: help build demo test lint generate maplibre
 
 help: ## list these commands
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
 
-build: ## build bin/georefresh
+build: maplibre ## build bin/georefresh
 	go build -o bin/georefresh ./cmd/georefresh
 
 demo: build ## refresh real data on a local PostGIS and Temporal, until Ctrl-C
 	exec bin/georefresh demo $(DEMOFLAGS)
 
-test: ## run the tests on real servers; takes PACKAGES and TESTFLAGS
+test: maplibre ## run the tests on real servers; takes PACKAGES and TESTFLAGS
 	@go build -o $(BIN)/withstack ./internal/devstack/withstack
 	@$(CORPUS_ENV) exec $(BIN)/withstack go test -count=1 $(CORPUS_TAG) $(PACKAGES) $(TESTFLAGS)
 
-lint: $(GOLANGCI_LINT) $(BIN)/workflowcheck $(BIN)/sqlc ## run golangci-lint, go vet, workflowcheck and sqlc diff
+lint: $(GOLANGCI_LINT) $(BIN)/workflowcheck $(BIN)/sqlc $(NODE_MODULES) ## run golangci-lint, go vet, workflowcheck, sqlc diff and tsc
 	$(GOLANGCI_LINT) run ./...
 	go vet -tags=corpus ./...
 	$(BIN)/workflowcheck ./workflows/...
 	$(BIN)/sqlc diff --file sqlc/sqlc.yaml
+	cd web && npm run --silent lint
 
 generate: $(BIN)/sqlc ## generate the Go code in sqlc/ from its SQL
 	$(BIN)/sqlc generate --file sqlc/sqlc.yaml
+
+# The build goes on without it, since the console can also load MapLibre from a CDN.
+maplibre:
+	@command -v npm >/dev/null && $(MAKE) --silent $(MAPLIBRE) || \
+		echo "npm is missing or has failed, so the console may have to load MapLibre from a CDN."
+
+web/maplibre/LICENSE.txt: $(NODE_MODULES)
+	cp web/node_modules/maplibre-gl/LICENSE.txt $@
+
+web/maplibre/maplibre-%: $(NODE_MODULES)
+	cp web/node_modules/maplibre-gl/dist/$(@F) $@
+
+$(NODE_MODULES): web/package-lock.json
+	@echo "Installing MapLibre and TypeScript into web/node_modules."
+	@cd web && npm ci --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error --fetch-retries=0 --fetch-timeout=60000
 
 # The versions are in this file, so a change to it installs the tools again.
 $(BIN)/golangci-lint $(BIN)/sqlc $(BIN)/workflowcheck: Makefile

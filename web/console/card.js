@@ -1,0 +1,98 @@
+// How one pipeline stands.
+
+/** @import { Pipeline } from "./api.js" */
+
+import { h } from "./dom.js";
+import { ago, count, duration, plural, short } from "./format.js";
+import { sparkline } from "./sparkline.js";
+
+const STATES = { ok: "Healthy", loading: "Loading", new: "Not run yet", paused: "Paused", held: "Held", failed: "Failed" };
+
+/**
+ * @typedef {object} CardOptions
+ * @property {string} now
+ * @property {string} colour
+ * @property {boolean} selected
+ * @property {boolean} drawn Its layer is on the map.
+ * @property {() => void} select
+ * @property {() => void} toggle
+ * @property {() => void} frame Moves the map to the layer.
+ */
+
+/**
+ * @param {Pipeline} p
+ * @param {CardOptions} o
+ */
+export function card(p, o) {
+  const ran = p.state !== "new";
+  return h("article.card", { "data-key": p.pipeline, "data-selected": o.selected && "", "--layer": o.colour },
+    h("div.title", {},
+      h("button.swatch", { onclick: o.toggle, "aria-pressed": String(o.drawn), "aria-label": `Draw ${p.pipeline}`, title: "Show or hide the layer" }),
+      h("h2", {}, h("button", { onclick: o.select, "aria-pressed": String(o.selected) }, p.pipeline)),
+      p.following && h("span.pill.following", { title: "Each commit is picked up at once" }, "Following"),
+      h(`span.pill.${p.state}`, {}, STATES[p.state])),
+    h("p.route", {}, `${p.source} → ${p.target}`),
+    ran && lag(p, o.now),
+    ran && sparkline(p.trend),
+    ran && quality(p),
+    h("ul.notes", {}, ...notes(p, o.now)),
+    ran && h("footer", {},
+      h("span", {}, plural(p.active_rows, "feature")),
+      h("span", { "data-waiting": p.purges_pending > 0 && "" }, `${plural(p.purges_pending, "purge")} pending`),
+      h("button.link", { onclick: o.frame, "aria-label": `Zoom to ${p.pipeline}` }, "Zoom to")));
+}
+
+/**
+ * @param {Pipeline} p
+ * @param {string} now
+ */
+function lag({ lag, last_batch_at }, now) {
+  let [headline, detail] = ["Lag unknown", last_batch_at ? `last batch ${ago(last_batch_at, now)}` : "no batch yet"];
+  if (lag?.changes === 0) {
+    headline = "Up to date";
+  } else if (lag) {
+    headline = `${short(lag.changes)}${lag.capped ? "+" : ""} behind`;
+    if (lag.seconds > 0) detail = `oldest change ${duration(lag.seconds * 1000)}`;
+  }
+  return h("p.lag", {}, h("strong", {}, headline), h("span", {}, detail));
+}
+
+/** @param {Pipeline} p */
+function quality({ quality, dead_letters }) {
+  const summed = `Rows in the last ${plural(quality.batches, "batch", "batches")}`;
+  /** @type {[label: string, n: number, tone: string, title: string][]} */
+  const counters = [
+    ["Clean", quality.clean, "plain", summed],
+    ["Repaired", quality.repaired, "plain", summed],
+    ["Snapped", quality.snapped, "plain", summed],
+    ["Dead letters", dead_letters, "bad", "Rows that are dead letters now"],
+  ];
+  return h("dl.counters", {}, ...counters.map(([label, n, tone, title]) =>
+    h("div", { title }, h("dt", {}, label), h(`dd.${n > 0 ? tone : "zero"}`, {}, short(n)))));
+}
+
+/**
+ * Lists what somebody may have to act on.
+ * @param {Pipeline} p
+ * @param {string} now
+ */
+function notes(p, now) {
+  const command = (/** @type {string} */ verb) => h("code", {}, `georefresh ${verb} ${p.pipeline}`);
+  const note = (/** @type {string} */ tone, /** @type {string} */ lead, /** @type {(Node | string)[]} */ ...rest) =>
+    h(`li.${tone}`, {}, h("strong", {}, lead), " ", ...rest);
+  return [
+    p.failure && note("bad", `A run failed ${ago(p.failure.at, now)}.`, p.failure.message),
+    ...p.holds.map((hold) => {
+      const lead = `A delete of ${count(hold.deletes)} of ${plural(hold.layer_rows, "row")} is held.`;
+      return hold.decision
+        ? note("info", lead, `The next run will ${hold.decision} it.`)
+        : note("warn", lead, "Decide with ", command("approve"), " or ", command("reject"));
+    }),
+    ...p.caches.map((cache) => cache.last_failure &&
+      note("warn", `The cache ${cache.name} is ${plural(cache.purges_pending, "batch", "batches")} behind.`, cache.last_failure)),
+    p.lag_unknown && note("warn", "The lag is unknown:", p.lag_unknown),
+    p.state === "paused" && note("info", "No change is applied.", "Go on with ", command("resume")),
+    p.state === "loading" && p.baseline_due && note("info", "The whole source is to be read:", p.baseline_due),
+    p.state === "new" && note("info", "Nothing to show yet.", "Start it with ", command("refresh")),
+  ];
+}

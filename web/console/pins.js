@@ -1,0 +1,86 @@
+// Dead letters on the map: each one's shape, and a pin with its reason.
+
+/** @import { Geometry, Position } from "geojson" */
+/** @import { GeoJSONSource, Map as MapLibre } from "maplibre-gl" */
+/** @import { Letter, Letters } from "./api.js" */
+
+import { LngLatBounds, Marker } from "maplibre-gl";
+
+import { h } from "./dom.js";
+import { keyText } from "./format.js";
+import { DEAD } from "./palette.js";
+
+// No pipeline's name has a space.
+const SOURCE = "dead letters";
+// More reasons than this would cover the map. The others show under the pointer.
+const LABELLED = 3;
+
+export class Pins {
+  /** @type {Map<Letter, Marker>} */
+  #markers = new Map();
+  /** @type {Letters[]} */
+  #shown = [];
+  #map;
+
+  /** @param {MapLibre} map */
+  constructor(map) {
+    this.#map = map;
+    map.addSource(SOURCE, { type: "geojson", data: { type: "FeatureCollection", features: [] } });
+    map.addLayer({ id: "dead areas", source: SOURCE, type: "fill", filter: ["==", "$type", "Polygon"], paint: { "fill-color": DEAD, "fill-opacity": 0.3 } });
+    map.addLayer({ id: "dead outlines", source: SOURCE, type: "line", paint: { "line-color": DEAD, "line-width": 1.5 } });
+  }
+
+  /** @param {[pipeline: string, Letters][]} all */
+  show(all) {
+    if (all.length === this.#shown.length && all.every(([, letters], i) => letters === this.#shown[i])) return;
+    this.#shown = all.map(([, letters]) => letters);
+    const placed = all
+      .flatMap(([pipeline, { letters }]) => letters.flatMap((letter) => (letter.geometry ? { pipeline, letter, geometry: letter.geometry } : [])))
+      .sort((a, b) => Date.parse(b.letter.failed_at) - Date.parse(a.letter.failed_at));
+
+    for (const marker of this.#markers.values()) marker.remove();
+    this.#markers = new Map(placed.map(({ pipeline, letter, geometry }, i) => {
+      const element = h(i < LABELLED ? "div.pin.labelled" : "div.pin", {},
+        h("div.reason", {},
+          h("strong", {}, `${pipeline} ${keyText(letter)}`),
+          h("span", {}, letter.reason),
+          letter.last_good && h("small", {}, "Drawn at its last good shape")));
+      return [letter, new Marker({ element }).setLngLat(boundsOf(geometry).getCenter()).addTo(this.#map)];
+    }));
+    const source = /** @type {GeoJSONSource} */ (this.#map.getSource(SOURCE));
+    source.setData({ type: "FeatureCollection", features: placed.map(({ geometry }) => ({ type: "Feature", properties: {}, geometry })) });
+  }
+
+  /** @param {Letter} letter */
+  visit(letter) {
+    if (!letter.geometry) return;
+    for (const [other, marker] of this.#markers) marker.getElement().classList.toggle("labelled", other === letter);
+    this.#map.fitBounds(boundsOf(letter.geometry), { padding: 80, maxZoom: 14, maxDuration: 1500 });
+  }
+}
+
+/** @param {Geometry} geometry */
+function boundsOf(geometry) {
+  return positionsOf(geometry).reduce((bounds, [lng = 0, lat = 0]) => bounds.extend([lng, lat]), new LngLatBounds());
+}
+
+/**
+ * @param {Geometry} geometry
+ * @returns {Position[]}
+ */
+function positionsOf(geometry) {
+  switch (geometry.type) {
+    case "GeometryCollection":
+      return geometry.geometries.flatMap(positionsOf);
+    case "Point":
+      return geometry.coordinates.length > 0 ? [geometry.coordinates] : [];
+    case "MultiPoint":
+    case "LineString":
+      return geometry.coordinates.filter((position) => position.length > 0);
+    case "MultiLineString":
+    case "Polygon":
+      return geometry.coordinates.flat();
+    case "MultiPolygon":
+      return geometry.coordinates.flat(2);
+  }
+}
