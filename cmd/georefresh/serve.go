@@ -5,16 +5,19 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/url"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/console"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/server"
 )
 
 func serveCommand(a *app) *cobra.Command {
-	var address string
+	var address, temporalUI string
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve each pipeline's tiles, live updates and the console until SIGTERM",
@@ -22,6 +25,9 @@ func serveCommand(a *app) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("listen") && !config.IsListenAddress(address) {
 				return usagef("--listen must be a host and a port, such as 127.0.0.1:8080, not %q", address)
+			}
+			if u, err := url.Parse(temporalUI); temporalUI != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+				return usagef("--temporal-ui must be an http or https URL, such as %s, or empty", console.DefaultTemporalUI)
 			}
 			c, err := a.config()
 			if err != nil {
@@ -37,9 +43,11 @@ func serveCommand(a *app) *cobra.Command {
 				return fmt.Errorf("%w; choose another address with --listen", err)
 			}
 			fmt.Fprintf(a.stdout, "Serving on http://%s\n", listener.Addr())
-			return server.New(r, server.Options{}).Serve(cmd.Context(), listener)
+			page := console.New(r, console.Options{TemporalUI: temporalUI, Namespace: os.Getenv("TEMPORAL_NAMESPACE")})
+			return server.New(r, server.Options{Console: page, Module: console.Module()}).Serve(cmd.Context(), listener)
 		},
 	}
 	cmd.Flags().StringVar(&address, "listen", "", "the `address` to listen on (default serve.listen, or 127.0.0.1:8080)")
+	cmd.Flags().StringVar(&temporalUI, "temporal-ui", console.DefaultTemporalUI, "the `URL` of Temporal's UI, to which the console links; empty for no links")
 	return cmd
 }

@@ -106,7 +106,7 @@ func (s *Server) routes() http.Handler {
 	route("/tiles/{file}", "tilejson", s.public(http.HandlerFunc(s.serveTileJSON)))
 	route("/tiles/", "tile", s.public(http.HandlerFunc(noSuchTile)))
 	route("/live", "live", http.HandlerFunc(s.serveLive))
-	route("/live/georefresh-live.js", "module", s.public(orNotFound(s.options.Module)))
+	route("/live/{file}", "module", s.public(orNotFound(s.options.Module)))
 	route("/metrics", "metrics", s.guard(s.metrics.handler()))
 	route("/healthz", "healthz", s.guard(http.HandlerFunc(s.serveHealth)))
 	route("/", "console", s.guard(orNotFound(s.options.Console)))

@@ -108,8 +108,8 @@ export class Atlas {
     let minzoom = Infinity;
     for (const answer of await Promise.allSettled(names.map((name) => get(`tiles/${name}.json`)))) {
       if (answer.status === "rejected") continue;
-      const layer = /** @type {{bounds?: [number, number, number, number], minzoom: number}} */ (answer.value);
-      if (layer.bounds) bounds.extend(layer.bounds);
+      const layer = /** @type {{georefresh: {extent?: [number, number, number, number]}, minzoom: number}} */ (answer.value);
+      if (layer.georefresh.extent) bounds.extend(layer.georefresh.extent);
       minzoom = Math.min(minzoom, layer.minzoom);
     }
     const camera = !bounds.isEmpty() && this.map.cameraForBounds(bounds, { padding: 32, maxZoom: 16 });

@@ -6,6 +6,8 @@ import { h } from "./dom.js";
 import { ago, count, duration, fullTime } from "./format.js";
 
 const COLUMNS = ["Batch", "Applied", "Inserted", "Updated", "Deleted", "Repaired", "Dead", "Tiles", "Took"];
+// These kinds of batch end in a purge of the whole layer, whose tiles are not counted.
+const WHOLE_LAYER = ["load", "purge"];
 
 /**
  * @param {Pipeline} p
@@ -37,6 +39,7 @@ function row(b, now) {
       b.kind !== "refresh" && h("small", {}, b.kind),
       b.smoke_test === "failed" && h("small.bad", { title: b.smoke_failure }, "smoke test failed")),
     h("td", { title: fullTime(b.applied_at) }, ago(b.applied_at, now)),
-    cell(b.inserted), cell(b.updated), cell(b.deleted), cell(b.repaired), cell(b.rows_failed, "bad"), cell(b.dirty_tiles, "purged"),
+    cell(b.inserted), cell(b.updated), cell(b.deleted), cell(b.repaired), cell(b.rows_failed, "bad"),
+    WHOLE_LAYER.includes(b.kind) ? h("td.purged", {}, "all") : cell(b.dirty_tiles, "purged"),
     h("td", {}, duration(b.duration_ms)));
 }

@@ -1,9 +1,11 @@
 // Loads MapLibre from where index.html says, each file under its hash.
 
+import { SERVER } from "./poll.js";
+
 /** @param {string} name */
 function pinned(name) {
   const meta = /** @type {HTMLMetaElement} */ (document.querySelector(`meta[name="${name}"]`));
-  return { href: meta.content, integrity: meta.dataset.integrity ?? "" };
+  return { href: new URL(meta.content, SERVER).href, integrity: meta.dataset.integrity ?? "" };
 }
 
 export async function loadMapLibre() {
@@ -17,7 +19,7 @@ export async function loadMapLibre() {
     const [maplibre, text] = await Promise.all([import("maplibre-gl"), code, styled]);
     maplibre.setWorkerUrl(URL.createObjectURL(new Blob([text], { type: "text/javascript" })));
   } catch (cause) {
-    const { host } = new URL(worker.href, location.href);
+    const { host } = new URL(worker.href);
     throw new Error(`MapLibre did not load from ${host}, or is not the pinned version. Where npm is present, make build embeds it.`, { cause });
   }
 }

@@ -43,7 +43,7 @@ export class Pins {
       const element = h(i < LABELLED ? "div.pin.labelled" : "div.pin", {},
         h("div.reason", {},
           h("strong", {}, `${pipeline} ${keyText(letter)}`),
-          h("span", {}, letter.reason),
+          h("span", {}, gist(letter.reason)),
           letter.last_good && h("small", {}, "Drawn at its last good shape")));
       return [letter, new Marker({ element }).setLngLat(boundsOf(geometry).getCenter()).addTo(this.#map)];
     }));
@@ -58,6 +58,12 @@ export class Pins {
     this.#map.fitBounds(boundsOf(letter.geometry), { padding: 80, maxZoom: 14, maxDuration: 1500 });
   }
 }
+
+/**
+ * Cuts long coordinates short, to leave room for the words. The list has the whole reason.
+ * @param {string} reason
+ */
+const gist = (reason) => reason.replace(/(\d\.\d{2})\d{3,}/g, "$1");
 
 /** @param {Geometry} geometry */
 function boundsOf(geometry) {

@@ -7,7 +7,7 @@
 const TILES_URL = /^(.*\/)tiles\/([\w-]+)(?:\.json|\/\{z\}\/\{x\}\/\{y\}\.mvt)(?:[?#]|$)/;
 
 // The first tiles wait for the position, so it must not take long.
-const POSITION_MS = 3000;
+const POSITION_MS = 5000;
 
 /**
  * @param {VectorTileSource} source

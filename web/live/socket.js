@@ -8,6 +8,8 @@ import { backoff } from "./backoff.js";
 // dead, though the browser may take many minutes to notice.
 const SILENCE_MS = 40_000;
 const CONNECT_MS = 15_000;
+// The server's limit for one socket.
+const MOST_LAYERS = 64;
 
 /**
  * @typedef {object} Listener
@@ -28,7 +30,7 @@ const sockets = new Set();
 export function join(server, layer, listener) {
   const url = new URL("live", server).href.replace(/^http/, "ws");
   // A socket has one view of each layer, so a second map of a layer needs another.
-  const socket = [...sockets].find((s) => s.url === url && !s.listeners.has(layer)) ?? new Socket(url);
+  const socket = [...sockets].find((s) => s.url === url && !s.listeners.has(layer) && s.listeners.size < MOST_LAYERS) ?? new Socket(url);
   socket.listeners.set(layer, listener);
   if (socket.open) queueMicrotask(() => socket.listeners.get(layer) === listener && listener.opened());
   return {
