@@ -7,19 +7,15 @@ import (
 )
 
 // counties edits the counties as the people who keep them might, mistakes included.
-type counties struct {
-	db pg.DB
-}
-
-// countyEdits are made in turn. Each returns a few words on what it did.
-var countyEdits = []string{switchEdition, moveVertex, crossOutline, swapAxes, rename, mend, moveVertex, moveVertex}
-
-func (c *counties) change(ctx context.Context, round int) (string, error) {
+func counties(ctx context.Context, db pg.DB, round int) (string, error) {
 	if round == 0 {
 		return "first load of the US counties", nil
 	}
-	return describe(ctx, c.db, countyEdits[(round-1)%len(countyEdits)])
+	return describe(ctx, db, countyEdits[(round-1)%len(countyEdits)])
 }
+
+// countyEdits are made in turn. Each returns a few words on what it did.
+var countyEdits = []string{switchEdition, swapAxes, crossOutline, moveVertex, rename, moveVertex, moveVertex, mend}
 
 const (
 	// switchEdition goes from the names of one edition to those of the other.

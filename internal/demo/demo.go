@@ -1,4 +1,4 @@
-// Package demo keeps changing real data in a local database, and refreshes it after each change.
+// Package demo keeps changing real data in a local database, follows it, and serves the console.
 package demo
 
 import (
@@ -16,15 +16,20 @@ import (
 	"go.temporal.io/sdk/client"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/dev"
 	"github.com/georefresh/georefresh/internal/devstack"
 	"github.com/georefresh/georefresh/internal/pg"
-	"github.com/georefresh/georefresh/workflows"
+	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/internal/status"
+	"github.com/georefresh/georefresh/starter"
 )
 
 // Options say how the demo runs.
 type Options struct {
 	Ports dev.Ports
+	// ConsolePort is used if it is free. Otherwise, and for 0, any free one will do.
+	ConsolePort int
 	// Interval is the time from one change to the next.
 	Interval time.Duration
 	// Duration is how long the changes go on after the first loads; 0 is until the context ends.
@@ -39,10 +44,11 @@ type Setting struct {
 	ConfigFile, TileLists, WorkerLog string
 }
 
-// Refresh is a refresh, and the change that came before it.
-type Refresh struct {
-	workflows.Result
-	Change string // in a few words
+// Batch is a batch, or a whole first load, and the change that led to it.
+type Batch struct {
+	status.Batch
+	Pipeline string
+	Change   string // in a few words
 	// First is set for a first load, which purges whole zooms and so counts no tiles.
 	First bool
 }
@@ -50,8 +56,10 @@ type Refresh struct {
 // Listener is told what happens, one call at a time.
 type Listener interface {
 	Started(Setting)
-	Refreshed(Refresh)
-	// Failed reports a refresh that failed, as the user's own edits can make one.
+	Applied(Batch)
+	// Live says that the first loads are done and the sources are followed.
+	Live(consoleURL string)
+	// Failed reports a run that failed, as the user's own edits can make one.
 	Failed(error)
 }
 
@@ -74,10 +82,10 @@ func Run(ctx context.Context, o Options, l Listener) (err error) {
 		return dev.UnlessEnded(ctx, err)
 	}
 	defer func() { err = errors.Join(err, s.Stop()) }()
-	return dev.UnlessEnded(ctx, s.run(ctx, o, l))
+	return dev.UnlessEnded(ctx, s.run(ctx, o, l, log))
 }
 
-func (s Setting) run(ctx context.Context, o Options, l Listener) error {
+func (s Setting) run(ctx context.Context, o Options, l Listener, log *slog.Logger) (err error) {
 	db, err := pg.Open(s.DatabaseURL, 1)
 	if err != nil {
 		return err
@@ -86,8 +94,30 @@ func (s Setting) run(ctx context.Context, o Options, l Listener) error {
 	if err := errors.Join(load(ctx, db), configure(s.ConfigFile, s.DatabaseURL), s.forgetOldRuns(ctx)); err != nil {
 		return fmt.Errorf("setting the demo up: %w", err)
 	}
+	c, err := config.Load(s.ConfigFile)
+	if err != nil {
+		return err
+	}
+	r, err := pipeline.Open(c, log)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	consoleURL, stop, err := s.serve(ctx, r, o.ConsolePort)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, stop()) }()
+
 	l.Started(s)
-	return s.Work(ctx, s.ConfigFile, func(ctx context.Context) error { return play(ctx, db, s.Client, o, l) })
+	return s.Work(ctx, s.ConfigFile, func(ctx context.Context) error {
+		p := newPlayer(db, r, l)
+		if err := p.begin(ctx, starter.New(s.Client, c.TaskQueue)); err != nil {
+			return err
+		}
+		l.Live(consoleURL)
+		return p.play(ctx, o)
+	})
 }
 
 // forgetOldRuns gives Temporal the shortest retention that it allows, since a day's runs would take gigabytes.

@@ -15,21 +15,20 @@ func TestTheSourcesStayBounded(t *testing.T) {
 	require.NoError(t, load(t.Context(), db.Pool))
 
 	const week = 1707
-	q := &quakes{db: db.Pool}
+	q := &quakes{}
 	for round := 0; q.reported < 2*week; round++ {
-		what, err := q.change(t.Context(), round)
+		what, err := q.change(t.Context(), db.Pool, round)
 		require.NoError(t, err)
 		require.NotEmpty(t, what)
-		_, err = q.report(t.Context(), 50)
+		_, err = q.report(t.Context(), db.Pool, 50)
 		require.NoError(t, err)
 	}
 	require.EqualValues(t, week, db.Int("SELECT count(*) FROM quakes"))
 	require.EqualValues(t, feedLength, db.Int("SELECT count(*) FROM quakes WHERE status <> 'archived'"))
 	require.Equal(t, "t", db.Text("SELECT max(time) FILTER (WHERE status = 'archived') <= min(time) FILTER (WHERE status <> 'archived') FROM quakes"))
 
-	c := &counties{db: db.Pool}
 	for round := range 3*len(countyEdits) + 1 {
-		what, err := c.change(t.Context(), round)
+		what, err := counties(t.Context(), db.Pool, round)
 		require.NoError(t, err)
 		require.NotEmpty(t, what)
 	}

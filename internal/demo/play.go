@@ -6,9 +6,12 @@ import (
 	"strings"
 	"time"
 
-	"go.temporal.io/sdk/client"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/georefresh/georefresh/internal/pg"
+	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/internal/status"
 	"github.com/georefresh/georefresh/starter"
 	"github.com/georefresh/georefresh/workflows"
 )
@@ -16,56 +19,83 @@ import (
 // layer is a pipeline, and what happens to its source in each round. Round 0 is the first load.
 type layer struct {
 	pipeline string
-	change   func(ctx context.Context, round int) (what string, err error)
+	change   func(ctx context.Context, db pg.DB, round int) (what string, err error)
+
+	// What the listener has yet to hear of, and has heard.
+	unreported string
+	reported   int64
+	failedAt   time.Time
 }
 
-// play changes and refreshes the layers in turn.
-func play(ctx context.Context, db pg.DB, temporal client.Client, o Options, l Listener) error {
-	start := starter.New(temporal, "georefresh")
-	layers := []layer{{"counties", (&counties{db: db}).change}, {"quakes", (&quakes{db: db}).change}}
-	for _, layer := range layers {
-		if err := layer.turn(ctx, 0, start, l); err != nil {
-			return err
-		}
-	}
-
-	began := time.Now()
-	tick := time.NewTicker(o.Interval)
-	defer tick.Stop()
-	var over <-chan time.Time
-	if o.Duration > 0 {
-		over = time.After(o.Duration)
-	}
-	for turn := 0; o.Duration == 0 || time.Since(began) < o.Duration; turn++ {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-over:
-			return nil
-		case <-tick.C:
-		}
-		if err := layers[turn%len(layers)].turn(ctx, 1+turn/len(layers), start, l); err != nil {
-			return err
-		}
-	}
-	return nil
+// player changes the layers' sources, and reports what the pipelines make of it.
+type player struct {
+	db       *pgxpool.Pool
+	runtime  *pipeline.Runtime
+	listener Listener
+	layers   []*layer
 }
 
-func (y layer) turn(ctx context.Context, round int, start *starter.Starter, l Listener) error {
-	what, err := y.change(ctx, round)
-	if err != nil {
-		return fmt.Errorf("changing the %s: %w", y.pipeline, err)
+func newPlayer(db *pgxpool.Pool, r *pipeline.Runtime, l Listener) *player {
+	layers := []*layer{{pipeline: "counties", change: counties}, {pipeline: "quakes", change: new(quakes).change}}
+	return &player{db: db, runtime: r, listener: l, layers: layers}
+}
+
+// begin makes the first loads, and returns once every source is followed.
+func (p *player) begin(ctx context.Context, start *starter.Starter) error {
+	schedules := map[string]starter.Schedule{}
+	for _, y := range p.layers {
+		what, err := p.change(ctx, y, 0)
+		if err != nil {
+			return err
+		}
+		r, err := start.Refresh(ctx, workflows.RefreshInput{Pipeline: y.pipeline}, starter.Options{})
+		if err != nil {
+			return err
+		}
+		y.reported = r.LastBatch
+		p.listener.Applied(Batch{Pipeline: y.pipeline, Change: what, First: true, Batch: status.Batch{
+			AppliedAt: time.Now(), Inserted: r.Inserted, Repaired: r.Repaired, RowsFailed: r.RowsFailed, DurationMS: r.ProcessingDurationMS,
+		}})
+		schedules[y.pipeline] = p.runtime.Config().Pipelines[y.pipeline].Schedule
 	}
-	result, err := start.Refresh(ctx, workflows.RefreshInput{Pipeline: y.pipeline}, starter.Options{})
-	switch {
-	case err == nil:
-		l.Refreshed(Refresh{Result: result, Change: what, First: round == 0})
-	case round == 0 || ctx.Err() != nil:
+	if _, err := start.ApplySchedules(ctx, schedules); err != nil {
 		return err
-	default:
-		l.Failed(fmt.Errorf("%s: %w", y.pipeline, err))
 	}
-	return nil
+	return p.reportUntil(ctx, func(s status.Pipeline) bool { return s.Following || s.State != status.OK })
+}
+
+// play changes the layers in turn. Each change waits for the one before, so that it has a batch of its own.
+func (p *player) play(ctx context.Context, o Options) error {
+	end := time.Now().Add(o.Duration)
+	for turn := 0; ; turn++ {
+		next := time.Now().Add(o.Interval)
+		over := o.Duration > 0 && next.After(end)
+		if over {
+			next = end
+		}
+		err := p.reportUntil(ctx, func(s status.Pipeline) bool {
+			busy := s.State == status.OK && s.Following && (s.PurgesPending > 0 || s.Lag != nil && s.Lag.Changes > 0)
+			return !busy && !time.Now().Before(next)
+		})
+		if err != nil || over {
+			return err
+		}
+		y := p.layers[turn%len(p.layers)]
+		if y.unreported, err = p.change(ctx, y, 1+turn/len(p.layers)); err != nil {
+			return err
+		}
+	}
+}
+
+func (p *player) change(ctx context.Context, y *layer, round int) (what string, err error) {
+	err = pg.Write(ctx, p.db, func(tx pgx.Tx) (err error) {
+		what, err = y.change(ctx, tx, round)
+		return err
+	})
+	if err != nil {
+		return "", fmt.Errorf("changing the %s: %w", y.pipeline, err)
+	}
+	return what, nil
 }
 
 // describe runs a statement that says what it did. It may find nothing to do, if the user has deleted rows.

@@ -13,27 +13,26 @@ const feedLength = 1500
 
 // quakes replays the week as a feed would publish it, over and over.
 type quakes struct {
-	db       pg.DB
 	reported int // so far, over all replays
 }
 
-func (q *quakes) change(ctx context.Context, round int) (string, error) {
+func (q *quakes) change(ctx context.Context, db pg.DB, round int) (string, error) {
 	if round == 0 {
-		_, err := q.report(ctx, feedLength)
+		_, err := q.report(ctx, db, feedLength)
 		return "first load of a week of earthquakes", err
 	}
-	strongest, err := q.report(ctx, 1+rand.IntN(5))
+	strongest, err := q.report(ctx, db, 1+rand.IntN(5))
 	if err != nil {
 		return "", err
 	}
 	switch round % 4 {
 	case 2:
-		return describe(ctx, q.db, `
+		return describe(ctx, db, `
 			UPDATE public.quakes SET status = 'reviewed', mag = mag + round(random()::numeric * 0.4 - 0.2, 1),
 				geom = ST_Translate(geom, random() * 0.04 - 0.02, random() * 0.04 - 0.02)
 			WHERE id = `+recentQuake+` RETURNING format('revised: M %s, %s', round(mag, 1), place)`)
 	case 0:
-		return describe(ctx, q.db, `
+		return describe(ctx, db, `
 			UPDATE public.quakes SET status = 'withdrawn' WHERE id = `+recentQuake+`
 			RETURNING format('withdrawn: M %s, %s', round(mag, 1), place)`)
 	}
@@ -47,10 +46,10 @@ const recentQuake = `(
 
 // report adds the next quakes, and archives as many of the oldest. Each replay
 // is dated a week later and reuses the rows of the one before.
-func (q *quakes) report(ctx context.Context, count int) (string, error) {
+func (q *quakes) report(ctx context.Context, db pg.DB, count int) (string, error) {
 	first := q.reported
 	q.reported += count
-	return describe(ctx, q.db, fmt.Sprintf(`
+	return describe(ctx, db, fmt.Sprintf(`
 		WITH turns AS (
 			SELECT turn, (SELECT count(*) FROM sample.week) AS week FROM generate_series($1::bigint, $2::bigint - 1) turn),
 		archived AS (
