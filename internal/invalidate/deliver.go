@@ -35,7 +35,9 @@ func (v *Invalidator) consumer(p *pipeline.Pipeline, d pipeline.Delivery) outbox
 			return 0, err
 		}
 		err = cache.Purge(ctx, request)
-		if later, ok := errors.AsType[*purge.RetryAfterError](err); ok {
+		if later, ok := errors.AsType[*purge.RetryAfterError](err); ok && later.Paced {
+			return later.Wait, nil
+		} else if ok {
 			return later.Wait, err
 		}
 		return 0, err

@@ -2,12 +2,10 @@ package invalidate
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
 	"github.com/georefresh/georefresh/internal/pipeline"
-	"github.com/georefresh/georefresh/internal/purge"
 	"github.com/georefresh/georefresh/sqlc"
 )
 
@@ -43,14 +41,11 @@ func (v *Invalidator) keep(ctx context.Context, p *pipeline.Pipeline, d pipeline
 	for ctx.Err() == nil {
 		news := v.bell.Next(p.State.ID)
 		wait, err := consumer.Drain(ctx)
-		if later, ok := errors.AsType[*purge.RetryAfterError](err); ok {
-			wait, err = later.Wait, nil
-		}
 		switch {
 		case err != nil && ctx.Err() == nil:
 			p.Log.Warn("a purge failed, and stays pending", "cache", d.Cache.Name, "error", err)
 			backoff = min(max(2*backoff, firstBackoff), lastBackoff)
-			wait, news = backoff, nil
+			wait, news = max(wait, backoff), nil
 		case wait > 0:
 			backoff, news = 0, nil
 		default:

@@ -29,7 +29,7 @@ type Consumer struct {
 	Place
 	// AtOnce is how many entries Deliver takes at most.
 	AtOnce int
-	// Deliver hands over entries. If it fails, it may ask to be left alone for a while.
+	// Deliver hands over entries. With an error or a wait they stay pending, and it is left alone for that long.
 	Deliver func(context.Context, []Entry) (wait time.Duration, err error)
 }
 
@@ -57,8 +57,8 @@ func (c Consumer) Drain(ctx context.Context) (wait time.Duration, err error) {
 		}
 		switch delivered, err := c.Queries.LeaseConsumer(ctx, lease); {
 		case err == nil:
-			if err := c.drainLeased(ctx, lease, delivered, through); err != nil || c.Delay == 0 {
-				return 0, err
+			if wait, err = c.drainLeased(ctx, lease, delivered, through); err != nil || wait > 0 || c.Delay == 0 {
+				return wait, err
 			}
 			_, wait, err = c.turn(ctx) // which sets the time for the next ones
 			return wait, err
@@ -98,7 +98,7 @@ func (c Consumer) turn(ctx context.Context) (through int64, wait time.Duration, 
 	return 0, c.Delay, c.Queries.SetDue(ctx, sqlc.SetDueParams{PipelineID: c.Pipeline, Name: c.Name, Batch: through, Delay: c.Delay})
 }
 
-func (c Consumer) drainLeased(ctx context.Context, lease sqlc.LeaseConsumerParams, delivered, through int64) (err error) {
+func (c Consumer) drainLeased(ctx context.Context, lease sqlc.LeaseConsumerParams, delivered, through int64) (wait time.Duration, err error) {
 	release := sqlc.ReleaseConsumerParams{PipelineID: c.Pipeline, Name: c.Name, Lease: lease.Lease}
 	stop := c.renew(ctx, lease)
 	// What was delivered is noted even as time runs out.
@@ -113,21 +113,23 @@ func (c Consumer) drainLeased(ctx context.Context, lease sqlc.LeaseConsumerParam
 	for delivered < through {
 		entries, _, err := Read(ctx, c.Queries, c.Pipeline, delivered, through, c.AtOnce)
 		if err != nil || len(entries) == 0 {
-			return err
+			return 0, err
 		}
 		if release.Wait, err = c.Deliver(ctx, entries); err != nil {
 			release.Failure = new(err.Error())
-			return RefusalError{err}
+			return release.Wait, RefusalError{err}
+		} else if release.Wait > 0 {
+			return release.Wait, nil
 		}
 		last := entries[len(entries)-1].Batch
 		moved, err := c.Queries.AdvanceConsumer(noting, sqlc.AdvanceConsumerParams{PipelineID: c.Pipeline, Name: c.Name, Delivered: delivered, Batch: last})
 		if err != nil || moved == 0 {
-			return err
+			return 0, err
 		}
 		c.Bell.Ring(c.Pipeline)
 		delivered = last
 	}
-	return nil
+	return 0, nil
 }
 
 // renew keeps the lease until stop is called.

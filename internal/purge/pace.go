@@ -58,7 +58,7 @@ func (p *pace) take(ctx context.Context, n int) error {
 	}
 	switch pause := p.pay(n); {
 	case pause > longestPause:
-		return fmt.Errorf("the cache's rate is used up: %w", &RetryAfterError{Wait: pause})
+		return fmt.Errorf("the cache's rate is used up: %w", &RetryAfterError{Wait: pause, Paced: true})
 	case pause > 0:
 		return sleep(ctx, pause)
 	}

@@ -26,7 +26,11 @@ const (
 
 // RetryAfterError is a passing fault: the cache or its rate calls for a longer
 // pause than Purge makes. The caller should not try again before Wait is over.
-type RetryAfterError struct{ Wait time.Duration }
+type RetryAfterError struct {
+	Wait time.Duration
+	// Paced is set if it is only the rate, and nothing has gone wrong.
+	Paced bool
+}
 
 func (e *RetryAfterError) Error() string {
 	return fmt.Sprintf("asked to retry after %s", e.Wait.Round(time.Second))
