@@ -1,4 +1,4 @@
-# Needs Go, make and git; test and lint need npm too. The rest is found or installed; see docs/development.md.
+# Needs Go, make and git. Everything else is found or installed; see docs/development.md.
 
 GEOREFRESH_TOOLS_DIR ?= $(CURDIR)/.dev
 export GEOREFRESH_TOOLS_DIR
@@ -23,7 +23,8 @@ endif
 NODE_MODULES := web/node_modules/.package-lock.json
 MAPLIBRE     := $(addprefix web/maplibre/,LICENSE.txt maplibre-gl.mjs maplibre-gl-worker.mjs maplibre-gl.css)
 
-.PHONY: help build demo test lint generate maplibre
+.NOTPARALLEL:
+.PHONY: help build demo test lint generate maplibre programs
 
 help: ## list these commands
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
@@ -34,7 +35,7 @@ build: maplibre ## build bin/georefresh
 demo: build ## refresh real data on a local PostGIS and Temporal, until Ctrl-C
 	exec bin/georefresh demo $(DEMOFLAGS)
 
-test: maplibre ## run the tests on real servers; takes PACKAGES and TESTFLAGS
+test: $(if $(filter ./...,$(PACKAGES)),programs) maplibre ## run the tests on real servers; takes PACKAGES and TESTFLAGS
 	@go build -o $(BIN)/withstack ./internal/devstack/withstack
 	@$(CORPUS_ENV) exec $(BIN)/withstack go test -count=1 $(CORPUS_TAG) $(PACKAGES) $(TESTFLAGS)
 
@@ -47,6 +48,9 @@ lint: $(GOLANGCI_LINT) $(BIN)/workflowcheck $(BIN)/sqlc $(NODE_MODULES) ## run g
 
 generate: $(BIN)/sqlc ## generate the Go code in sqlc/ from its SQL
 	$(BIN)/sqlc generate --file sqlc/sqlc.yaml
+
+programs: ## install Varnish, nginx, Chromium and npm, where they are missing
+	@go run ./internal/devstack/testprograms
 
 # The build goes on without it, since the console can also load MapLibre from a CDN.
 maplibre:

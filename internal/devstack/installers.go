@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -60,26 +59,29 @@ func (t toolbox) conda(folder string, user *account, packages ...string) install
 	}}
 }
 
-func (t toolbox) apt(packages ...string) installer {
+// apt installs packages. more is what else the user should know of them.
+func (t toolbox) apt(more string, packages ...string) installer {
 	program := firstProgram("apt-get")
-	command := []string{"env", "DEBIAN_FRONTEND=noninteractive", program, "-qq"}
-	if os.Geteuid() != 0 {
-		command = append([]string{"sudo"}, command...)
-	}
-	effect := "for the whole system; the package also sets up a PostgreSQL service, which georefresh does not use"
-	return installer{program, effect, func(ctx context.Context) error {
+	return installer{program, "for the whole system" + more, func(ctx context.Context) error {
 		run := func(args ...string) error {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			// It stays in the terminal's process group, where sudo can ask for a
-			// password, and is never killed, which would damage the package database.
-			return t.command(command[0], slices.Concat(command[1:], args)...).Run()
+			// It is never killed, which would damage the package database.
+			return t.asRoot(append([]string{"env", "DEBIAN_FRONTEND=noninteractive", program, "-qq"}, args...)...).Run()
 		}
 		// One broken repository fails the update, and need not fail the install.
 		_ = run("update")
 		return run(append([]string{"install", "--yes", "--no-install-recommends"}, packages...)...)
 	}}
+}
+
+// asRoot returns a command that stays in the terminal's process group, where sudo can ask for a password.
+func (t toolbox) asRoot(command ...string) *exec.Cmd {
+	if os.Geteuid() != 0 {
+		return t.command("sudo", command...)
+	}
+	return t.command(command[0], command[1:]...)
 }
 
 func (t toolbox) brew(formulae ...string) installer {

@@ -52,7 +52,7 @@ func (t toolbox) postgres(ctx context.Context, user *account) (bin string, err e
 		find: func() string { return findPostgres(ctx, t.dir, user) },
 		installers: []installer{
 			t.conda("postgis", user, "postgis>=3.3", fmt.Sprintf("postgresql>=%d", oldestPostgres)),
-			t.apt("postgresql", "postgresql-postgis"),
+			t.apt("; the package also sets up a PostgreSQL service, which georefresh does not use", "postgresql", "postgresql-postgis"),
 			t.brew("postgresql@18", "postgis"),
 		},
 		remedy: fmt.Sprintf("install micromamba and try again, or install PostgreSQL %d or later with PostGIS and set %s to its bin folder",
