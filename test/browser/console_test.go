@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -22,16 +23,24 @@ func (p page) awaitText(selector, text string) {
 	p.await("[...document.querySelectorAll(%q)].some((e) => e.textContent.includes(%q))", selector, text)
 }
 
-func (p page) awaitConsole() {
-	p.t.Helper()
+func (f fixture) openConsole(width, height int64, allowed ...string) page {
+	f.T.Helper()
+	p := open(f.T, "about:blank", width, height, allowed...)
+	// Navigate would wait for a page to load that replaces itself.
+	p.exec("setTimeout(() => location.assign(%q), 100)", strings.Replace(f.gate.URL, "//", "//me:"+token+"@", 1)+"/#5/0/0")
+	p.until("the page has dropped the token from its address", func() bool {
+		// This fails while one page replaces the other.
+		dropped, err := chromedp.Run(p.ctx, chromedp.Evaluate[bool]("document.URL.startsWith('http://127.')"))
+		return err == nil && dropped
+	})
 	p.awaitText("#connection", "Live")
 	p.exec(`window.map = (await import(new URL("console/main.js", location.href))).atlas.map`)
+	return p
 }
 
 func TestConsole(t *testing.T) {
 	f := setup(t, "/behind/a/proxy", console.Options{TemporalUI: "http://localhost:1/", Namespace: "maps"})
-	p := open(t, f.gate.URL+"/#5/0/0", 1010, 560)
-	p.awaitConsole()
+	p := f.openConsole(1010, 560)
 	p.awaitText(".card", "Following")
 	p.awaitText(".card", "5 features")
 
@@ -126,8 +135,7 @@ func TestConsoleTakesOnlyThePinnedMapLibre(t *testing.T) {
 	}))
 	t.Cleanup(cdn.Close)
 	f := setup(t, "", console.Options{MapLibre: cdn.URL + "/dist"})
-	p := open(t, f.gate.URL+"/#5/0/0", 400, 400, "integrity")
-	p.awaitConsole()
+	p := f.openConsole(400, 400, "integrity")
 	p.has(west, "#000001")
 
 	for _, name := range []string{"maplibre-gl.mjs", "maplibre-gl-worker.mjs", "maplibre-gl.css"} {

@@ -22,7 +22,10 @@ import (
 	"github.com/georefresh/georefresh/web"
 )
 
-const nodeModules = "../../web/node_modules/"
+const (
+	nodeModules = "../../web/node_modules/"
+	token       = "only-the-console-needs-this"
+)
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
@@ -52,7 +55,7 @@ func setup(t *testing.T, prefix string, o console.Options) fixture {
 	f.Configure("p:\n\tsource: {table: t}\n\ttarget: {table: live.t}\n\ttiles: {maxzoom: 6}")
 	f.StartWorker()
 	f.Follow("p")
-	url, _ := f.ServeAt(f.ConfigFile, func(r *pipeline.Runtime) server.Options {
+	url, _ := f.ServeAt(f.ConfigWith("guarded", "serve: {token: "+token+"}"), func(r *pipeline.Runtime) server.Options {
 		return server.Options{Console: console.New(r, o), Module: console.Module()}
 	})
 	f.gate = newGate(t, url, prefix)

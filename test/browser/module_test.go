@@ -76,6 +76,7 @@ func TestModuleOnAMapThatHasItsTiles(t *testing.T) {
 
 	p.exec("goLive()")
 	require.Equal(t, []string{`the source "shapes" is live already`}, eval[[]string](p.page, "heard.errors"))
+	p.shows(west, p.paint("west"))
 }
 
 // settle waits until the page has heard of everything and dealt with it, and forgets what it has fetched.

@@ -24,7 +24,7 @@ const STATES = { ok: "Healthy", loading: "Loading", new: "Not run yet", paused: 
  * @param {CardOptions} o
  */
 export function card(p, o) {
-  const ran = p.state !== "new";
+  const ran = p.lag !== null || p.last_batch > 0;
   return h("article.card", { "data-key": p.pipeline, "data-selected": o.selected && "", "--layer": o.colour },
     h("div.title", {},
       h("button.swatch", { onclick: o.toggle, "aria-pressed": String(o.drawn), "aria-label": `Draw ${p.pipeline}`, title: "Show or hide the layer" }),
@@ -32,10 +32,10 @@ export function card(p, o) {
       p.following && h("span.pill.following", { title: "Each commit is picked up at once" }, "Following"),
       h(`span.pill.${p.state}`, {}, STATES[p.state])),
     h("p.route", {}, `${p.source} → ${p.target}`),
+    h("ul.notes", {}, ...notes(p, o.now)),
     ran && lag(p, o.now),
     ran && sparkline(p.trend),
     ran && quality(p),
-    h("ul.notes", {}, ...notes(p, o.now)),
     ran && h("footer", {},
       h("span", {}, plural(p.active_rows, "feature")),
       h("span", { "data-waiting": p.purges_pending > 0 && "" }, `${plural(p.purges_pending, "purge")} pending`),
@@ -86,13 +86,13 @@ function notes(p, now) {
       const lead = `A delete of ${count(hold.deletes)} of ${plural(hold.layer_rows, "row")} is held.`;
       return hold.decision
         ? note("info", lead, `The next run will ${hold.decision} it.`)
-        : note("warn", lead, "Decide with ", command("approve"), " or ", command("reject"));
+        : note("warn", lead, command("approve"), command("reject"));
     }),
     ...p.caches.map((cache) => cache.last_failure &&
       note("warn", `The cache ${cache.name} is ${plural(cache.purges_pending, "batch", "batches")} behind.`, cache.last_failure)),
     p.lag_unknown && note("warn", "The lag is unknown:", p.lag_unknown),
-    p.state === "paused" && note("info", "No change is applied.", "Go on with ", command("resume")),
+    p.state === "paused" && note("info", "No change is applied.", command("resume")),
     p.state === "loading" && p.baseline_due && note("info", "The whole source is to be read:", p.baseline_due),
-    p.state === "new" && note("info", "Nothing to show yet.", "Start it with ", command("refresh")),
+    p.state === "new" && note("info", "Nothing to show yet.", command("refresh")),
   ];
 }

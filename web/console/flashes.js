@@ -8,7 +8,6 @@ import { join } from "../live/socket.js";
 import { wipe } from "./canvas.js";
 import { h } from "./dom.js";
 import { PURGED } from "./palette.js";
-import { SERVER } from "./poll.js";
 
 const LASTS_MS = 3000;
 // A tile at the map's own zoom is too large to show where a change was.
@@ -32,16 +31,17 @@ export class Flashes {
 
   /**
    * Flashes a layer's purges until the function that it returns is called.
+   * @param {URL} server
    * @param {Look} look
    */
-  watch({ name, minzoom, maxzoom }) {
+  watch(server, { name, minzoom, maxzoom }) {
     const look = () => {
       const view = this.#map.getBounds();
       const z = Math.max(minzoom, Math.min(maxzoom, Math.floor(this.#map.getZoom()) + ZOOMS_DEEPER));
       const [west, east] = view.getEast() - view.getWest() >= 360 ? [-180, 180] : [view.getSouthWest().wrap().lng, view.getNorthEast().wrap().lng];
       channel.send({ bbox: [west, view.getSouth(), east, view.getNorth()], minzoom: z, maxzoom: z });
     };
-    const channel = join(SERVER, name, {
+    const channel = join(server, name, {
       opened: look,
       closed() {},
       received: (message) => message.type === "tiles" && this.#light(message.all ? [WHOLE_WORLD] : (message.tiles ?? [])),

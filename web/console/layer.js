@@ -5,7 +5,6 @@
 /** @import { Flashes } from "./flashes.js" */
 
 import { live } from "../live/georefresh-live.js";
-import { SERVER } from "./poll.js";
 
 /** @typedef {{name: string, minzoom: number, maxzoom: number, colour: string}} Look */
 
@@ -31,13 +30,14 @@ export class Layer {
    */
   constructor(map, look, flashes, options) {
     const { name, minzoom, maxzoom } = look;
+    const server = new URL(".", location.href);
     // Not by its TileJSON, whose URLs may be those of a CDN that the page's policy does not allow.
-    map.addSource(name, { type: "vector", tiles: [`${SERVER}tiles/${name}/{z}/{x}/{y}.mvt`], minzoom, maxzoom });
+    map.addSource(name, { type: "vector", tiles: [`${server}tiles/${name}/{z}/{x}/{y}.mvt`], minzoom, maxzoom });
     this.#live = live(map, name, options);
     const layers = styleOf(look);
     for (const layer of layers) map.addLayer(layer, `above ${layer.type}`);
     this.styleLayers = layers.map((layer) => layer.id);
-    this.#unwatch = flashes.watch(look);
+    this.#unwatch = flashes.watch(server, look);
     this.#map = map;
     this.#name = name;
   }

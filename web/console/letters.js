@@ -23,7 +23,7 @@ export function letterList(p, letters, now, visit) {
       h("p", {}, letter.reason));
   return [
     h("h2", {}, "Dead letters", h("span", {}, count(p.dead_letters))),
-    p.dead_letters === 0 ? h("p.empty", {}, "None. Every row has reached the target.") : h("ul", {}, ...letters.map(item)),
+    p.dead_letters === 0 ? h("p.empty", {}, "No dead letters.") : h("ul", {}, ...letters.map(item)),
     p.dead_letters > letters.length &&
       h("p.more", {}, `${count(p.dead_letters - letters.length)} more: `, h("code", {}, `georefresh dlq list ${p.pipeline}`)),
   ];

@@ -73,16 +73,23 @@ async function openMap() {
   }
 }
 
-draw();
-openMap();
-poll(
-  (...latest) => {
-    [overview, letters] = latest;
-    trouble = "";
-    draw();
-  },
-  (message) => {
-    trouble = message;
-    draw();
-  },
-);
+function start() {
+  draw();
+  openMap();
+  poll(
+    (...latest) => {
+      [overview, letters] = latest;
+      trouble = "";
+      draw();
+    },
+    (message) => {
+      trouble = message;
+      draw();
+    },
+  );
+}
+
+// A token in the address would break fetch and history, and show in their errors. The browser remembers it.
+const address = new URL(document.URL);
+if (address.username || address.password) location.replace(Object.assign(address, { username: "", password: "" }));
+else start();

@@ -1,11 +1,9 @@
 // Loads MapLibre from where index.html says, each file under its hash.
 
-import { SERVER } from "./poll.js";
-
 /** @param {string} name */
 function pinned(name) {
   const meta = /** @type {HTMLMetaElement} */ (document.querySelector(`meta[name="${name}"]`));
-  return { href: new URL(meta.content, SERVER).href, integrity: meta.dataset.integrity ?? "" };
+  return { href: new URL(meta.content, location.href).href, integrity: meta.dataset.integrity ?? "" };
 }
 
 export async function loadMapLibre() {

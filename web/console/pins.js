@@ -14,12 +14,16 @@ import { DEAD } from "./palette.js";
 const SOURCE = "dead letters";
 // More reasons than this would cover the map. The others show under the pointer.
 const LABELLED = 3;
+// About the room that a pin needs with its reason above it.
+const LABEL_PX = { width: 240, height: 110 };
 
 export class Pins {
   /** @type {Map<Letter, Marker>} */
   #markers = new Map();
   /** @type {Letters[]} */
   #shown = [];
+  /** @type {Letter | undefined} */
+  #visited;
   #map;
 
   /** @param {MapLibre} map */
@@ -28,6 +32,7 @@ export class Pins {
     map.addSource(SOURCE, { type: "geojson", data: { type: "FeatureCollection", features: [] } });
     map.addLayer({ id: "dead areas", source: SOURCE, type: "fill", filter: ["==", "$type", "Polygon"], paint: { "fill-color": DEAD, "fill-opacity": 0.3 } });
     map.addLayer({ id: "dead outlines", source: SOURCE, type: "line", paint: { "line-color": DEAD, "line-width": 1.5 } });
+    map.on("moveend", () => this.#label());
   }
 
   /** @param {[pipeline: string, Letters][]} all */
@@ -39,14 +44,15 @@ export class Pins {
       .sort((a, b) => Date.parse(b.letter.failed_at) - Date.parse(a.letter.failed_at));
 
     for (const marker of this.#markers.values()) marker.remove();
-    this.#markers = new Map(placed.map(({ pipeline, letter, geometry }, i) => {
-      const element = h(i < LABELLED ? "div.pin.labelled" : "div.pin", {},
+    this.#markers = new Map(placed.map(({ pipeline, letter, geometry }) => {
+      const element = h("div.pin", {},
         h("div.reason", {},
           h("strong", {}, `${pipeline} ${keyText(letter)}`),
           h("span", {}, gist(letter.reason)),
           letter.last_good && h("small", {}, "Drawn at its last good shape")));
       return [letter, new Marker({ element }).setLngLat(boundsOf(geometry).getCenter()).addTo(this.#map)];
     }));
+    this.#label();
     const source = /** @type {GeoJSONSource} */ (this.#map.getSource(SOURCE));
     source.setData({ type: "FeatureCollection", features: placed.map(({ geometry }) => ({ type: "Feature", properties: {}, geometry })) });
   }
@@ -54,8 +60,22 @@ export class Pins {
   /** @param {Letter} letter */
   visit(letter) {
     if (!letter.geometry) return;
-    for (const [other, marker] of this.#markers) marker.getElement().classList.toggle("labelled", other === letter);
+    this.#visited = letter;
     this.#map.fitBounds(boundsOf(letter.geometry), { padding: 80, maxZoom: 14, maxDuration: 1500 });
+  }
+
+  /** Shows the reasons that have room: first that of the letter that was asked for, and then the latest. */
+  #label() {
+    const { clientWidth, clientHeight } = this.#map.getContainer();
+    /** @type {{x: number, y: number}[]} */
+    const taken = [];
+    const inOrder = [...this.#markers].sort(([a], [b]) => Number(b === this.#visited) - Number(a === this.#visited));
+    for (const [, marker] of inOrder) {
+      const { x, y } = this.#map.project(marker.getLngLat());
+      const fits = x > LABEL_PX.width / 2 && x < clientWidth - LABEL_PX.width / 2 && y > LABEL_PX.height && y < clientHeight;
+      const free = taken.every((other) => Math.abs(other.x - x) > LABEL_PX.width || Math.abs(other.y - y) > LABEL_PX.height);
+      if (marker.getElement().classList.toggle("labelled", fits && free && taken.length < LABELLED)) taken.push({ x, y });
+    }
   }
 }
 

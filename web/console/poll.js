@@ -4,9 +4,6 @@
 
 import { backoff } from "../live/backoff.js";
 
-/** It is without the token that the address may have had, which fetch would refuse. */
-export const SERVER = new URL(".", location.origin + location.pathname);
-
 const EVERY_MS = 1000;
 const TIMEOUT_MS = 30_000;
 
@@ -44,7 +41,7 @@ export async function poll(received, failed) {
  * @returns {Promise<unknown>}
  */
 export async function get(path) {
-  const response = await fetch(new URL(path, SERVER), { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => {
+  const response = await fetch(path, { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => {
     throw new Error("The server does not answer.");
   });
   if (response.ok) return response.json();

@@ -6,7 +6,7 @@
 
 import { tileNamed } from "./area.js";
 import { backoff } from "./backoff.js";
-import { Held } from "./held.js";
+import { Held, isHeld } from "./held.js";
 import { Ledger } from "./ledger.js";
 import { locate, positionOf } from "./locate.js";
 import { join } from "./socket.js";
@@ -18,6 +18,7 @@ import { join } from "./socket.js";
  * @param {Options & Required<Pick<Options, "onPurge" | "onState" | "onError">>} options
  */
 export function follow(map, source, options) {
+  if (isHeld(source)) throw new Error(`the source "${source.id}" is live already`);
   const { server, layer } = locate(source, options);
   const ledger = new Ledger();
   let [started, open, ended] = [false, false, false];

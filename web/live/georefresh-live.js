@@ -17,7 +17,7 @@ export function live(map, sourceId, options = {}) {
 
   /** @param {State} next */
   function enter(next) {
-    if (next === state) return;
+    if (next === state || state === "stopped") return;
     state = next;
     onState(state);
   }

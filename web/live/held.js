@@ -61,6 +61,9 @@ export class HeldTile {
  * @property {(error: Error) => void} failed
  */
 
+/** @param {VectorTileSource} source */
+export const isHeld = (source) => Object.hasOwn(source, "loadTile");
+
 export class Held {
   /** @type {Map<Tile, HeldTile>} */
   #tiles = new Map();
@@ -75,7 +78,6 @@ export class Held {
    * @param {Hooks} hooks
    */
   constructor(map, source, hooks) {
-    if (Object.hasOwn(source, "loadTile")) throw new Error(`the source "${source.id}" is live already`);
     this.#map = map;
     this.#source = source;
     this.#hooks = hooks;
