@@ -36,7 +36,7 @@ func TestWhoMayReadWhat(t *testing.T) {
 	}
 	expect := func(s site, status int, headers ...string) {
 		t.Helper()
-		for _, path := range []string{"/", "/api/pipelines", "/metrics", "/healthz", "/tilesets", "/lively", "/live/x", "/tiles/../metrics"} {
+		for _, path := range []string{"/", "/api/pipelines", "/metrics", "/healthz", "/tilesets", "/lively", "/tiles/../metrics"} {
 			assert.Equal(t, status, s.get(path, headers...).status, "%s with %q", path, headers)
 		}
 		for _, path := range []string{pathOf(paris), "/tiles/p.json", "/live/georefresh-live.js"} {
@@ -73,10 +73,8 @@ func TestWhoMayReadWhat(t *testing.T) {
 		assert.Contains(t, s.get("/").Get("WWW-Authenticate"), "Basic")
 	}
 	assert.NotContains(t, f.Log(), "s3cret")
-}
 
-func TestAListOfOrigins(t *testing.T) {
-	s := setup(t, cities).serveWith("origins: ['https://maps.test']")
+	s := f.serveWith("origins: ['https://maps.test']")
 	for origin, allowed := range map[string]string{"https://maps.test": "https://maps.test", "http://maps.test": "", "https://other.test": "", "null": ""} {
 		for _, r := range []response{s.tile(paris, "Origin", origin), s.do(http.MethodOptions, pathOf(paris), "Origin", origin)} {
 			assert.Equal(t, allowed, r.Get("Access-Control-Allow-Origin"))

@@ -87,7 +87,7 @@ func TestAnEntryWithoutTilesIsWaitedFor(t *testing.T) {
 	assert.True(t, s.tile(paris).hit())
 }
 
-func TestSimultaneousRequestsShareOneRender(t *testing.T) {
+func TestRequestsShareARenderUnlessACommitHasOvertakenIt(t *testing.T) {
 	s, link := setup(t, cities).serveLinked("", aRender)
 	var answers []func() response
 	for range 20 {
@@ -100,10 +100,8 @@ func TestSimultaneousRequestsShareOneRender(t *testing.T) {
 		assert.Equal(t, []string{"Paris"}, s.names(answer()))
 	}
 	assert.Equal(t, 1, s.renders())
-}
 
-func TestARenderInFlightAcrossACommit(t *testing.T) {
-	s, link := setup(t, cities).serveLinked("", aRender)
+	s, link = s.serveLinked("", aRender)
 	overtaken, untouched := s.begin(pathOf(paris)), s.begin(pathOf(lima))
 	link.await(aRender, 2)
 	batch := s.rename(1, "Lutetia")

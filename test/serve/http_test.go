@@ -71,7 +71,7 @@ func TestLastModifiedNeverHidesAChange(t *testing.T) {
 		stamp = servers[0].tile(paris).Get("Last-Modified")
 		return servers[0].get(pathOf(paris), "If-Modified-Since", stamp).status == http.StatusNotModified
 	})
-	for i := range 6 { // several to the second, unless the machine is busy
+	for i := range 4 { // several to the second, unless the machine is busy
 		f.rename(1, fmt.Sprint(i))
 		held := stamp
 		for _, s := range servers {

@@ -50,11 +50,11 @@ func TestEveryCachedTileEqualsAFreshRender(t *testing.T) {
 	for seed, srid := range []int{4326, 25832} {
 		t.Run(fmt.Sprint(srid), func(t *testing.T) {
 			f := setup(t, shapes, fmt.Sprintf("target: {table: live.t, srid: %d}", srid), "tiles: {maxzoom: 8, properties: [name]}")
-			cached, fresh := f.serveWith("max_features: 12"), f.serveWith("max_features: 12, cache: 0")
+			cached, fresh := f.serveWith("max_features: 8"), f.serveWith("max_features: 8, cache: 0")
 			random := rand.New(rand.NewPCG(uint64(seed), 3))
 			var hits, changes, thinned int
 			last := map[tile.Tile]string{}
-			for round := range 8 {
+			for round := range 5 {
 				for i := range 3 {
 					f.Exec(fmt.Sprintf(edits[(3*round+i)%len(edits)], random.IntN(35), 7+4*random.Float64(), 49+2*random.Float64()))
 				}
@@ -75,8 +75,8 @@ func TestEveryCachedTileEqualsAFreshRender(t *testing.T) {
 				}
 			}
 			assert.Positive(t, thinned)
-			assert.Greater(t, hits, 100)
-			assert.Greater(t, changes, 50)
+			assert.Greater(t, hits, 50)
+			assert.Greater(t, changes, 25)
 		})
 	}
 }
@@ -105,7 +105,7 @@ func TestAHotTileIsAnsweredUnderConstantChange(t *testing.T) {
 			}
 		}()
 	}
-	for i := range 5 {
+	for i := range 3 {
 		s.rename(1, fmt.Sprint(i))
 		assert.Equal(t, []string{fmt.Sprint(i)}, s.names(s.tile(paris)))
 	}

@@ -138,7 +138,7 @@ func TestARoleThatCanOnlyRead(t *testing.T) {
 	assert.Contains(t, f.Log(), "permission denied")
 }
 
-func TestStoppingFinishesTheRequestsUnderWay(t *testing.T) {
+func TestStartingAndStopping(t *testing.T) {
 	s, link := setup(t, cities).serveLinked("", aRender)
 	c := s.dial()
 	answer := s.begin(pathOf(paris))
@@ -147,11 +147,9 @@ func TestStoppingFinishesTheRequestsUnderWay(t *testing.T) {
 	_, _, err := c.Read(t.Context())
 	assert.Equal(t, websocket.StatusGoingAway, websocket.CloseStatus(err))
 	link.mend()
-	assert.Equal(t, []string{"Paris"}, s.names(answer()))
-}
+	assert.Equal(t, []string{"Paris"}, s.names(answer()), "a request under way is finished")
 
-func TestTheCommand(t *testing.T) {
-	f := setup(t, cities)
+	f := s.fixture
 	cmd := f.Command("serve", "--listen", "127.0.0.1:0")
 	stdout, err := cmd.StdoutPipe()
 	require.NoError(t, err)

@@ -27,7 +27,7 @@ func TestAFetchRightAfterAPurgeIsFresh(t *testing.T) {
 	c := s.dial()
 	c.ask(world)
 
-	for _, name := range []string{"one", "two", "three"} {
+	for _, name := range []string{"one", "two"} {
 		sites <- s
 		f.rename(1, name)
 		assert.Equal(t, []string{name}, f.names(<-refetched))

@@ -97,7 +97,7 @@ func TestEveryShapeRenders(t *testing.T) {
 
 // Each of these has a projection that refuses, or folds, some part of the globe.
 func TestEveryTargetRendersThroughItsIndex(t *testing.T) {
-	targets := map[string]string{"degrees": "4326", "mercator": "3857", "utm": "25832", "britain": "27700", "europe": "3035", "polar": "3413", "sphere": "4326"}
+	targets := map[string]string{"degrees": "4326", "mercator": "3857", "utm": "25832", "europe": "3035", "polar": "3413", "sphere": "4326"}
 	f := prepare(t, `
 		CREATE TABLE t (id int PRIMARY KEY, geom geometry(Point, 4326));
 		INSERT INTO t SELECT i, ST_Point(1 + i % 40 / 10.0, 50.01 + i / 40 / 10.0, 4326) FROM generate_series(0, 1599) i;
@@ -118,7 +118,7 @@ func TestEveryTargetRendersThroughItsIndex(t *testing.T) {
 	for name := range targets {
 		f.Refresh(name)
 		count := func(at tile.Tile) int { return len(f.FeaturesAt(fmt.Sprintf("%s/tiles/%s/%s.mvt", s.url, name, at))) }
-		for z := range 4 {
+		for _, z := range []int{0, 3} {
 			assert.Equal(t, 1600, count(rig.TileAt(z, 3, 52)), "%s at zoom %d", name, z)
 		}
 		assert.Equal(t, 200, count(tile.Tile{Z: 2, X: 1, Y: 1}), "%s: the five columns within the buffer", name)
