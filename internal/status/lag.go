@@ -7,6 +7,7 @@ import (
 
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/source"
+	"github.com/georefresh/georefresh/sqlc"
 )
 
 // These keep a report quick, however long the backlog and however ill the source.
@@ -37,10 +38,18 @@ func measureLag(ctx context.Context, p *pipeline.Pipeline) (*Lag, string) {
 	switch gap := source.AsGap(err); {
 	case err == nil:
 		return &Lag{Changes: lag.Changes, Capped: lag.Changes >= lagCap, Seconds: float64(lag.Age.Milliseconds()) / 1000}, ""
+	case gap != nil && hasMoved(ctx, p):
+		return nil, "the checkpoint has moved meanwhile"
 	case gap != nil:
 		return nil, "the whole source must be read again, because " + gap.Cause
 	case ctx.Err() != nil:
 		return nil, fmt.Sprintf("the source did not answer within %s", lagTimeout)
 	}
 	return nil, "the source cannot be read: " + err.Error()
+}
+
+// hasMoved reports whether p is out of date. The source may have pruned beyond an old checkpoint.
+func hasMoved(ctx context.Context, p *pipeline.Pipeline) bool {
+	now, err := sqlc.New(p.DB).PipelineByID(ctx, p.State.ID)
+	return err == nil && now.CheckpointVersion != p.State.CheckpointVersion
 }

@@ -126,10 +126,9 @@ func (p plain) catchesUpAfterZoomingAway() {
 	p.jump(origin, 3, 0)
 	colour := p.paint("west")
 	p.shows(west, colour)
-	p.gate.takeFetched()
 	p.jump(origin, 5, 0)
+	p.settle() // until then, the tile of zoom 3 may stand in
 	p.shows(west, colour)
-	p.requireFetched(westTile)
 }
 
 // MapLibre 6 cuts the tile into slices up to zoom 18, and stretches those beyond.

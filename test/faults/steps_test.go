@@ -122,7 +122,7 @@ func (h *byHand) refresh() {
 			h.apply(h.read(next.Change))
 		case next.CaughtUp:
 			do[activities.InvalidateResult](h, h.steps.Invalidate, activities.InvalidateInput{Ref: h.ref, Budget: time.Minute})
-			do[activities.SmokeTestResult](h, h.steps.SmokeTest, h.ref)
+			do[activities.SmokeTestResult](h, h.steps.SmokeTest, activities.SmokeTestInput{Ref: h.ref})
 			do[activities.PruneResult](h, h.steps.Prune, activities.PruneInput{Ref: h.ref})
 			return
 		}
