@@ -74,7 +74,7 @@ func newScene(tb testing.TB, across int) *scene {
 	tb.Cleanup(func() { _ = server.Wait() }) // the end of the test has killed it
 	line, err := bufio.NewReader(out).ReadString('\n')
 	require.NoError(tb, err)
-	s.url = strings.TrimSpace(line[strings.Index(line, "http://"):])
+	s.url = strings.TrimSpace(strings.TrimPrefix(line, "Serving on "))
 	return s
 }
 
