@@ -47,6 +47,11 @@ type FollowResult struct {
 // Temporal than in the database, and fill a history every few seconds.
 func (a *Activities) Follow(ctx context.Context, in FollowInput) (FollowResult, error) {
 	return step(ctx, a, in.Ref, func(p *pipeline.Pipeline) (result FollowResult, err error) {
+		// A pipeline that is paused gets to no round, and may have a batch without tiles.
+		if err := a.invalidator.FindTiles(ctx, p); err != nil {
+			return result, err
+		}
+		halfway := time.Now().Add(in.Term / 2)
 		if activity.GetInfo(ctx).Attempt > 1 { // a restarted worker may have an edit for Prepare
 			in.Term = min(in.Term, time.Second)
 		}
@@ -65,7 +70,9 @@ func (a *Activities) Follow(ctx context.Context, in FollowInput) (FollowResult, 
 			defer cancel()
 			_ = sqlc.New(p.DB).ResignFollower(leaving, p.State.ID, in.Run) // or else its claim runs out
 		}
-		result.Lost = losses.Now
+		if result.Lost = losses.Now; time.Now().Before(halfway) { // too short a term to forget the last
+			result.Lost += losses.Earlier
+		}
 		if sum := result.Applied; result.Batches > 0 {
 			p.Log.Info("batches applied", "batches", result.Batches, "last_batch", sum.Batch, "inserted", sum.Inserted, "updated", sum.Updated,
 				"deleted", sum.Deleted, "unchanged", sum.Unchanged, "repaired", sum.Repaired, "quarantined", sum.Quarantined)

@@ -16,6 +16,8 @@ type InvalidateInput struct {
 	Budget time.Duration `json:"budget"`
 	// Stale names the caches that are to get their purges again.
 	Stale []string `json:"stale,omitempty"`
+	// Count asks for DirtyTiles, which reads all of the run's batches.
+	Count bool `json:"count,omitempty"`
 }
 
 // InvalidateResult is the result of Invalidate.
@@ -29,6 +31,8 @@ type InvalidateResult struct {
 	// Wait is how long it is until any of those may be tried.
 	Wait     time.Duration `json:"wait,omitempty"`
 	Failures []string      `json:"failures,omitempty"`
+	// Followed is set if a following run is delivering too.
+	Followed bool `json:"followed,omitempty"`
 }
 
 // Invalidate drains the outbox of dirty tiles into the caches. A cache that is
@@ -46,7 +50,13 @@ func (a *Activities) Invalidate(ctx context.Context, in InvalidateInput) (Invali
 		} else if left.Refused != nil {
 			return InvalidateResult{}, left.Refused
 		}
-		tiles, err := sqlc.New(p.DB).DirtyTilesOfRun(ctx, p.State.ID, in.Run)
-		return InvalidateResult{DirtyTiles: tiles, Pending: left.Pending, Repurges: left.Repurges, Wait: left.Wait, Failures: left.Failures}, err
+		result := InvalidateResult{
+			Pending: left.Pending, Repurges: left.Repurges, Wait: left.Wait, Failures: left.Failures,
+			Followed: p.State.FollowedUntil != nil && p.State.FollowedUntil.After(time.Now()),
+		}
+		if in.Count {
+			result.DirtyTiles, err = sqlc.New(p.DB).DirtyTilesOfRun(ctx, p.State.ID, in.Run)
+		}
+		return result, err
 	})
 }

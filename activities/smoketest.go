@@ -12,13 +12,17 @@ type SmokeTestInput struct {
 	Ref
 	// Last makes a stale tile an error.
 	Last bool `json:"last,omitempty"`
+	// Purged is the earlier result's, when a stale tile is tested again.
+	Purged int64 `json:"purged,omitempty"`
 }
 
 // SmokeTestResult is the result of SmokeTest.
 type SmokeTestResult struct {
 	Batches int `json:"batches"`
-	// Stale names the caches to purge again.
-	Stale    []string `json:"stale,omitempty"`
+	// Stale is set if a tile is, though every cache has got the batches up to Purged. Suspects names the caches to purge again.
+	Stale    bool     `json:"stale,omitempty"`
+	Purged   int64    `json:"purged,omitempty"`
+	Suspects []string `json:"suspects,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 }
 
@@ -29,15 +33,15 @@ func (a *Activities) SmokeTest(ctx context.Context, in SmokeTestInput) (SmokeTes
 		if result.Batches, err = smoke.Test(ctx, p, in.Run); err != nil {
 			return result, err
 		}
-		verdict, err := smoke.TestTiles(ctx, p)
+		verdict, err := smoke.TestTiles(ctx, p, in.Purged)
 		if verdict.Untested != "" {
 			p.Log.Warn(verdict.Untested)
 			result.Warnings = []string{verdict.Untested}
 		}
-		if verdict.Stale != nil && (in.Last || len(verdict.Suspects) == 0) {
+		if verdict.Stale != nil && in.Last {
 			return result, verdict.Stale
 		}
-		result.Stale = verdict.Suspects
+		result.Stale, result.Purged, result.Suspects = verdict.Stale != nil, verdict.Purged, verdict.Suspects
 		return result, err
 	})
 }

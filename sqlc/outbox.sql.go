@@ -50,8 +50,30 @@ func (q *Queries) AdvanceConsumer(ctx context.Context, arg AdvanceConsumerParams
 	return result.RowsAffected(), nil
 }
 
+const consumerTurn = `-- name: ConsumerTurn :one
+SELECT c.delivered, (CASE WHEN c.due_batch >= p.outbox_pruned THEN c.due_batch ELSE 0 END)::bigint AS due_batch,
+       greatest(c.not_before - now(), c.due_at - now(), interval '0')::interval AS wait
+FROM georefresh.consumer c JOIN georefresh.pipeline p ON p.id = c.pipeline_id
+WHERE c.pipeline_id = $1 AND c.name = $2
+  AND c.delivered < greatest(p.outbox_pruned, (SELECT max(o.batch) FROM georefresh.outbox o WHERE o.pipeline_id = p.id))
+`
+
+type ConsumerTurnRow struct {
+	Delivered int64
+	DueBatch  int64
+	Wait      time.Duration
+}
+
+// It counts nothing, since it runs after every batch, however far behind the consumer is.
+func (q *Queries) ConsumerTurn(ctx context.Context, pipelineID int32, name string) (ConsumerTurnRow, error) {
+	row := q.db.QueryRow(ctx, consumerTurn, pipelineID, name)
+	var i ConsumerTurnRow
+	err := row.Scan(&i.Delivered, &i.DueBatch, &i.Wait)
+	return i, err
+}
+
 const consumers = `-- name: Consumers :many
-SELECT c.name, c.delivered, c.failure, (CASE WHEN c.due_batch >= p.outbox_pruned THEN c.due_batch ELSE 0 END)::bigint AS due_batch,
+SELECT c.name, c.delivered, c.failure,
        greatest(c.not_before - now(), c.due_at - now(), interval '0')::interval AS wait,
        ((SELECT count(*) FROM georefresh.outbox o WHERE o.pipeline_id = c.pipeline_id AND o.batch > c.delivered)
            + (c.delivered < p.outbox_pruned)::integer)::bigint AS pending
@@ -64,7 +86,6 @@ type ConsumersRow struct {
 	Name      string
 	Delivered int64
 	Failure   *string
-	DueBatch  int64
 	Wait      time.Duration
 	Pending   int64
 }
@@ -82,7 +103,6 @@ func (q *Queries) Consumers(ctx context.Context, pipelineID int32, names []strin
 			&i.Name,
 			&i.Delivered,
 			&i.Failure,
-			&i.DueBatch,
 			&i.Wait,
 			&i.Pending,
 		); err != nil {
@@ -149,6 +169,18 @@ func (q *Queries) EndEntries(ctx context.Context, pipelineID int32, after int64,
 	return items, nil
 }
 
+const lastTiled = `-- name: LastTiled :one
+SELECT batch FROM georefresh.outbox
+WHERE pipeline_id = $1 AND batch <= $2 AND tiles IS NOT NULL ORDER BY batch DESC LIMIT 1
+`
+
+func (q *Queries) LastTiled(ctx context.Context, pipelineID int32, through int64) (int64, error) {
+	row := q.db.QueryRow(ctx, lastTiled, pipelineID, through)
+	var batch int64
+	err := row.Scan(&batch)
+	return batch, err
+}
+
 const leaseConsumer = `-- name: LeaseConsumer :one
 UPDATE georefresh.consumer SET lease = $1::text, leased_until = now() + $2::interval
 WHERE pipeline_id = $3 AND name = $4 AND (lease = $1::text OR leased_until <= now())
@@ -181,9 +213,10 @@ LEFT JOIN LATERAL (
     SELECT o.batch, b.key, o.tiles, sum(length(o.tiles)) OVER (ORDER BY o.batch) - length(o.tiles) AS before
     FROM georefresh.outbox o
     JOIN georefresh.batch b ON b.pipeline_id = o.pipeline_id AND b.number = o.batch
-    WHERE o.pipeline_id = p.id AND o.batch > $1 AND o.batch <= $2
-    ORDER BY o.batch LIMIT $3) e ON coalesce(e.before, 0) < 16000000
-WHERE p.id = $4
+    WHERE b.number > $1 -- or else a merge join reads all that are retained
+      AND o.pipeline_id = p.id AND o.batch > $1 AND o.batch <= $2
+    ORDER BY o.batch LIMIT $3) e ON coalesce(e.before, 0) < $4::bigint
+WHERE p.id = $5
 ORDER BY e.batch
 `
 
@@ -191,6 +224,7 @@ type NextEntriesParams struct {
 	After      int64
 	Through    int64
 	Most       int32
+	MostBytes  int64
 	PipelineID int32
 }
 
@@ -208,6 +242,7 @@ func (q *Queries) NextEntries(ctx context.Context, arg NextEntriesParams) ([]Nex
 		arg.After,
 		arg.Through,
 		arg.Most,
+		arg.MostBytes,
 		arg.PipelineID,
 	)
 	if err != nil {

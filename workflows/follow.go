@@ -20,7 +20,7 @@ const (
 // follow applies changes as they come, until the run is cancelled or fails.
 // The purges and the upkeep go on beside that, and never make it wait.
 func (r *run) follow(ctx workflow.Context) error {
-	r.LooseEnds = true
+	r.LooseEnds, r.following = true, true
 	ctx, stop := workflow.WithCancel(ctx)
 	var failure error
 	fail := func(err error) {

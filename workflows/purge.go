@@ -37,7 +37,9 @@ func (r *run) settle(ctx workflow.Context) {
 // invalidate delivers what it can in a bounded time, and leaves the rest to
 // drainPurges. The stale caches get again what they were given before.
 func (r *run) invalidate(ctx workflow.Context, stale ...string) error {
-	left, err := call[activities.InvalidateResult](ctx, ordinary, steps.Invalidate, activities.InvalidateInput{Ref: r.Ref, Budget: runBudget, Stale: stale})
+	in := activities.InvalidateInput{Ref: r.Ref, Budget: runBudget, Stale: stale, Count: !r.following}
+	left, err := call[activities.InvalidateResult](ctx, ordinary, steps.Invalidate, in)
+	r.purgeWait = left.Wait
 	r.Result.CachePurgeCount, r.Result.PurgesPending = left.DirtyTiles, left.Pending
 	r.warn(left.Failures...)
 	if err == nil && left.Pending+left.Repurges == 0 || isRemoved(err) {
@@ -74,7 +76,11 @@ func drainPurges(ctx workflow.Context, ref activities.Ref) error {
 		if err == nil && len(left.Failures) == 0 { // nothing is wrong, it is only too early
 			backoff = time.Second
 		}
-		if err := workflow.Sleep(ctx, max(backoff, left.Wait)); err != nil {
+		if left.Followed { // this one is only there in case that ends without a word
+			backoff = time.Minute
+		}
+		// A run's signal may be for another cache than the one that has asked for the wait.
+		if _, err := workflow.AwaitWithTimeout(ctx, max(backoff, left.Wait), func() bool { return more.Len() > 0 }); err != nil {
 			return err
 		}
 	}

@@ -36,6 +36,8 @@ type state struct {
 type run struct {
 	state
 	invalidating workflow.Future // the Invalidate that runs beside the batches, if any
+	purgeWait    time.Duration   // until a pending purge may be tried
+	following    bool
 }
 
 // begin takes up a run that continues, or else prepares the pipeline for a new one.

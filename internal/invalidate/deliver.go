@@ -14,16 +14,9 @@ import (
 	"github.com/georefresh/georefresh/sqlc"
 )
 
-// mergedEntries is how many batches go into one purge at most. It is above what
-// a following run applies in the minutes that a CDN may make it wait.
-const mergedEntries = 10_000
-
 // consumer returns the reader of the outbox for one turn of a cache.
 func (v *Invalidator) consumer(p *pipeline.Pipeline, d pipeline.Delivery) outbox.Consumer {
-	c := outbox.Consumer{Queries: sqlc.New(p.DB), Bell: &v.bell, Pipeline: p.State.ID, Place: d.Place, AtOnce: mergedEntries}
-	if d.Cache.TakesEachBatch() {
-		c.AtOnce = 1
-	}
+	c := outbox.Consumer{Queries: sqlc.New(p.DB), Bell: &v.bell, Pipeline: p.State.ID, Place: d.Place, Merges: !d.Cache.TakesEachBatch()}
 	cache := v.client(p, d.Cache)
 	c.Deliver = func(ctx context.Context, entries []outbox.Entry) (wait time.Duration, err error) {
 		last := entries[len(entries)-1]

@@ -56,15 +56,21 @@ func (v *Invalidator) Run(ctx context.Context, p *pipeline.Pipeline, budget time
 	defer cancel()
 	errs := make([]error, len(deliveries))
 	var finished sync.Map // of the consumers' names
-	var wg sync.WaitGroup
+	var wg, keeping sync.WaitGroup
+	meanwhile, stop := context.WithCancel(bounded)
 	for i, d := range deliveries {
 		wg.Go(func() {
 			errs[i] = drainBehind(bounded, v.consumer(p, d), &finished)
 			finished.Store(d.Name, true)
 			v.bell.Ring(p.State.ID)
+			if errs[i] == nil {
+				keeping.Go(func() { v.keepAfter(meanwhile, lookEvery, p, d) })
+			}
 		})
 	}
 	wg.Wait()
+	stop()
+	keeping.Wait()
 
 	for i, err := range errs {
 		_, refused := errors.AsType[outbox.RefusalError](err)
@@ -97,6 +103,15 @@ func drainBehind(ctx context.Context, c outbox.Consumer, finished *sync.Map) err
 			return ctx.Err()
 		case <-news:
 		}
+	}
+}
+
+// keepAfter takes up a cache's next turns, if a slow one keeps Run going for that long.
+func (v *Invalidator) keepAfter(ctx context.Context, wait time.Duration, p *pipeline.Pipeline, d pipeline.Delivery) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(wait):
+		v.keep(ctx, p, d)
 	}
 }
 

@@ -27,8 +27,8 @@ type Consumer struct {
 	Bell     *Bell
 	Pipeline int32
 	Place
-	// AtOnce is how many entries Deliver takes at most.
-	AtOnce int
+	// Merges is set if Deliver takes all that is pending at once, and not each entry by itself.
+	Merges bool
 	// Deliver hands over entries. With an error or a wait they stay pending, and it is left alone for that long.
 	Deliver func(context.Context, []Entry) (wait time.Duration, err error)
 }
@@ -75,11 +75,12 @@ func (c Consumer) Drain(ctx context.Context) (wait time.Duration, err error) {
 
 // turn returns the last batch that the consumer may be given now, or 0 if there is none.
 func (c Consumer) turn(ctx context.Context) (through int64, wait time.Duration, err error) {
-	states, err := c.Queries.Consumers(ctx, c.Pipeline, []string{c.Name})
-	if err != nil || len(states) == 0 || states[0].Pending == 0 {
+	state, err := c.Queries.ConsumerTurn(ctx, c.Pipeline, c.Name)
+	switch {
+	case errors.Is(err, pgx.ErrNoRows):
+		return 0, 0, nil
+	case err != nil:
 		return 0, 0, err
-	}
-	switch state := states[0]; {
 	case state.Wait > 0:
 		return 0, state.Wait, nil
 	case len(c.Behind) == 0:
@@ -89,7 +90,7 @@ func (c Consumer) turn(ctx context.Context) (through int64, wait time.Duration, 
 	}
 	through, err = c.Queries.DeliveredToAll(ctx, c.Pipeline, c.Behind)
 	switch {
-	case err != nil || through <= states[0].Delivered:
+	case err != nil || through <= state.Delivered:
 		return 0, 0, err
 	case c.Delay == 0:
 		return through, 0, nil
@@ -111,7 +112,7 @@ func (c Consumer) drainLeased(ctx context.Context, lease sqlc.LeaseConsumerParam
 	}()
 
 	for delivered < through {
-		entries, _, err := Read(ctx, c.Queries, c.Pipeline, delivered, through, c.AtOnce)
+		entries, err := c.next(ctx, delivered, through)
 		if err != nil || len(entries) == 0 {
 			return 0, err
 		}

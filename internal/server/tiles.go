@@ -90,9 +90,9 @@ func setLifetimes(h http.Header, settings config.Serve, keep bool) {
 	if seconds := int(settings.MaxAge.Seconds()); seconds > 0 {
 		h.Set("Cache-Control", "max-age="+strconv.Itoa(seconds))
 	}
-	if seconds := int(settings.SharedMaxAge.Seconds()); seconds > 0 {
-		h.Set("Surrogate-Control", "max-age="+strconv.Itoa(seconds))
-		h.Set("CDN-Cache-Control", "max-age="+strconv.Itoa(seconds))
-		h.Set("X-Accel-Expires", strconv.Itoa(seconds))
-	}
+	// A zero is sent too, or a proxy would fall back on a lifetime of its own.
+	shared := strconv.Itoa(int(settings.SharedMaxAge.Seconds()))
+	h.Set("Surrogate-Control", "max-age="+shared)
+	h.Set("CDN-Cache-Control", "max-age="+shared)
+	h.Set("X-Accel-Expires", shared)
 }

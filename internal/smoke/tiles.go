@@ -21,14 +21,17 @@ type Verdict struct {
 	// Stale tells of a tile that is out of date although it was purged, and Suspects names the caches that may hold it.
 	Stale    error
 	Suspects []string
+	// Purged is the batch up to which the caches had got their purges then.
+	Purged int64
 	// Untested says why the tiles could not be judged.
 	Untested string
 }
 
 // TestTiles fetches changed tiles from the public URL. It takes them from the
 // first and the last of the batches that every cache has got since the last
-// test that passed, so a fault stays in view until it is mended.
-func TestTiles(ctx context.Context, p *pipeline.Pipeline) (Verdict, error) {
+// test that passed, so a fault stays in view until it is mended. purgedBefore
+// is that of an earlier verdict, since which the caches may have been rewound.
+func TestTiles(ctx context.Context, p *pipeline.Pipeline, purgedBefore int64) (Verdict, error) {
 	q, purged := sqlc.New(p.DB), p.State.LastBatch
 	if caches := p.Caches(); len(caches) > 0 {
 		var err error
@@ -36,7 +39,7 @@ func TestTiles(ctx context.Context, p *pipeline.Pipeline) (Verdict, error) {
 			return Verdict{}, err
 		}
 	}
-	if p.Config.Tiles.PublicURL != "" {
+	if purged = max(purged, purgedBefore); p.Config.Tiles.PublicURL != "" {
 		entries, err := q.EndEntries(ctx, p.State.ID, p.State.TilesTested, purged)
 		if err != nil {
 			return Verdict{}, err
@@ -78,10 +81,8 @@ func (t tileTest) entry(ctx context.Context, entry outbox.Entry) (Verdict, error
 				return Verdict{Untested: "tiles.public_url could not be tested: " + err.Error()}, ctx.Err()
 			}
 			if stale {
-				if excused, err := t.changedSince(ctx, &probe); err != nil {
-					return Verdict{}, err
-				} else if !excused {
-					return t.blame(ctx, &probe), nil
+				if verdict, err := t.judge(ctx, &probe); err != nil || verdict.Stale != nil {
+					return verdict, err
 				}
 			}
 			if probe.heavy {
@@ -91,6 +92,19 @@ func (t tileTest) entry(ctx context.Context, entry outbox.Entry) (Verdict, error
 		break
 	}
 	return Verdict{}, nil
+}
+
+// judge gives a verdict on a tile that has looked stale, unless there is an innocent cause.
+func (t tileTest) judge(ctx context.Context, probe *probe) (Verdict, error) {
+	verdict := t.blame(ctx, probe)
+	// A purge that has landed meanwhile would make every cache look clean.
+	if still, _ := probe.isStale(ctx, tile.Template(t.Config.Tiles.PublicURL)); !still {
+		return Verdict{}, ctx.Err()
+	}
+	if excused, err := t.changedSince(ctx, probe); err != nil || excused {
+		return Verdict{}, err
+	}
+	return verdict, nil
 }
 
 // changedSince reports whether a batch that is yet to be purged may be why a tile differs from the origin's.
@@ -127,7 +141,7 @@ func (t tileTest) blame(ctx context.Context, probe *probe) Verdict {
 	if len(suspects) == 0 {
 		who, remedy = "a cache that is not under tiles.purge", "add it there"
 	}
-	return Verdict{Suspects: suspects, Stale: fault.Permanentf(remedy,
+	return Verdict{Suspects: suspects, Purged: t.purged, Stale: fault.Permanentf(remedy,
 		"%s still serves the tile %s as it was before batch %d", who, probe.tile, probe.batch)}
 }
 

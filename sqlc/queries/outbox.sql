@@ -23,8 +23,9 @@ LEFT JOIN LATERAL (
     SELECT o.batch, b.key, o.tiles, sum(length(o.tiles)) OVER (ORDER BY o.batch) - length(o.tiles) AS before
     FROM georefresh.outbox o
     JOIN georefresh.batch b ON b.pipeline_id = o.pipeline_id AND b.number = o.batch
-    WHERE o.pipeline_id = p.id AND o.batch > @after AND o.batch <= @through
-    ORDER BY o.batch LIMIT @most) e ON coalesce(e.before, 0) < 16000000
+    WHERE b.number > @after -- or else a merge join reads all that are retained
+      AND o.pipeline_id = p.id AND o.batch > @after AND o.batch <= @through
+    ORDER BY o.batch LIMIT @most) e ON coalesce(e.before, 0) < @most_bytes::bigint
 WHERE p.id = @pipeline_id
 ORDER BY e.batch;
 
@@ -40,13 +41,25 @@ WHERE p.id = @pipeline_id AND NOT EXISTS (
 ON CONFLICT (pipeline_id, name) DO UPDATE SET seen_at = now();
 
 -- name: Consumers :many
-SELECT c.name, c.delivered, c.failure, (CASE WHEN c.due_batch >= p.outbox_pruned THEN c.due_batch ELSE 0 END)::bigint AS due_batch,
+SELECT c.name, c.delivered, c.failure,
        greatest(c.not_before - now(), c.due_at - now(), interval '0')::interval AS wait,
        ((SELECT count(*) FROM georefresh.outbox o WHERE o.pipeline_id = c.pipeline_id AND o.batch > c.delivered)
            + (c.delivered < p.outbox_pruned)::integer)::bigint AS pending
 FROM georefresh.consumer c JOIN georefresh.pipeline p ON p.id = c.pipeline_id
 WHERE c.pipeline_id = @pipeline_id AND c.name = ANY (@names::text[])
 ORDER BY c.name;
+
+-- name: ConsumerTurn :one
+-- It counts nothing, since it runs after every batch, however far behind the consumer is.
+SELECT c.delivered, (CASE WHEN c.due_batch >= p.outbox_pruned THEN c.due_batch ELSE 0 END)::bigint AS due_batch,
+       greatest(c.not_before - now(), c.due_at - now(), interval '0')::interval AS wait
+FROM georefresh.consumer c JOIN georefresh.pipeline p ON p.id = c.pipeline_id
+WHERE c.pipeline_id = @pipeline_id AND c.name = @name
+  AND c.delivered < greatest(p.outbox_pruned, (SELECT max(o.batch) FROM georefresh.outbox o WHERE o.pipeline_id = p.id));
+
+-- name: LastTiled :one
+SELECT batch FROM georefresh.outbox
+WHERE pipeline_id = @pipeline_id AND batch <= @through AND tiles IS NOT NULL ORDER BY batch DESC LIMIT 1;
 
 -- name: LeaseConsumer :one
 UPDATE georefresh.consumer SET lease = @lease::text, leased_until = now() + @term::interval

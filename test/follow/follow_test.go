@@ -81,6 +81,17 @@ func TestAFollowerTakesUpEditsPausesAndTruncates(t *testing.T) {
 	f.requireRunning(run)
 }
 
+func TestAPausedFollowerPurgesWhatWasApplied(t *testing.T) {
+	f := setup(t, byTrigger)
+	c := f.newCache("c", nil)
+	f.configure(fmt.Sprintf("tiles: {maxzoom: 2, purge: [%s]}", c.yaml("")))
+	f.Refresh(f.name)
+	// As if a worker had died just after Apply.
+	f.Exec("UPDATE georefresh.outbox SET tiles = NULL; UPDATE georefresh.consumer SET delivered = 0; UPDATE georefresh.pipeline SET paused = true")
+	f.Follow(f.name)
+	f.Eventually("the batch is purged", func() bool { return c.got(1) >= 2 })
+}
+
 func TestAFollowerSmokeTestsReindexesAndPrunes(t *testing.T) {
 	f := setup(t, byTrigger, "reindex: always")
 	run := f.Follow(f.name)

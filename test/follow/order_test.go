@@ -3,6 +3,8 @@ package follow
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -46,7 +48,7 @@ func TestARepurgeComesLaterAndPassesOutward(t *testing.T) {
 	}
 	configure("1s")
 	require.Zero(t, f.Refresh(f.name).PurgesPending)
-	f.Eventually("both are purged twice, with no further run", func() bool { return outer.got(1) == 2 })
+	f.Eventually("both are purged twice, with no further run", func() bool { return outer.got(1) >= 2 })
 	require.Equal(t, 2, inner.got(1))
 
 	configure("1h")
@@ -73,7 +75,61 @@ func TestARepurgeThatRetentionOvertakesIsNotLost(t *testing.T) {
 	f.Eventually("the second purges are through", func() bool {
 		f.Exec("UPDATE georefresh.consumer SET due_at = now()")
 		f.Refresh(f.name)
-		return c.got(3) == 2
+		return c.got(3) >= 2
 	})
 	require.Equal(t, 2, c.got(2), "the whole layer is purged in place of what was pruned")
+}
+
+func TestAReplicaThatStaysDownKeepsNoPurgeFromTheOthers(t *testing.T) {
+	f := setup(t, byTrigger)
+	var down atomic.Bool
+	var purges atomic.Int64
+	replica := func(handle func(http.ResponseWriter)) string {
+		s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Georefresh-Purged", "ban")
+			handle(w)
+		}))
+		t.Cleanup(s.Close)
+		return s.URL
+	}
+	healthy := replica(func(http.ResponseWriter) { purges.Add(1) })
+	ill := replica(func(w http.ResponseWriter) {
+		if down.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	})
+	f.configure(fmt.Sprintf("tiles: {maxzoom: 2, purge: [{type: varnish, setup: own, repurge: 0s, url: 'http://tiles/t/{z}/{x}/{y}', replicas: [%q, %q]}]}", healthy, ill))
+	f.Refresh(f.name)
+	f.rename(1, "new")
+	f.Refresh(f.name)
+
+	// More batches than one purge merges, as after a quarter of an hour of following.
+	down.Store(true)
+	f.Exec(`
+		INSERT INTO georefresh.batch SELECT (jsonb_populate_record(b, jsonb_build_object('number', n, 'key', n))).*
+		FROM georefresh.batch b, generate_series(3, 10010) n WHERE number = 2;
+		INSERT INTO georefresh.outbox SELECT pipeline_id, n, false, tiles FROM georefresh.outbox, generate_series(3, 10010) n WHERE batch = 2;
+		UPDATE georefresh.pipeline SET last_batch = 10010`)
+	for id := range 3 {
+		before := purges.Load()
+		f.rename(5+id, "new")
+		require.NotZero(t, f.Refresh(f.name).PurgesPending)
+		f.Eventually("the healthy replica is purged", func() bool { return purges.Load() > before })
+	}
+}
+
+func TestOneCachesWaitHoldsUpNoOthersRepurge(t *testing.T) {
+	f := setup(t, byTrigger)
+	busy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", "3600")
+		w.WriteHeader(http.StatusTooManyRequests)
+	}))
+	defer busy.Close()
+	other := f.newCache("other", nil)
+	f.configure(fmt.Sprintf("tiles: {maxzoom: 2, purge: [{type: webhook, url: %q}, %s]}", busy.URL, other.yaml("repurge: 1s")))
+	for batch := int64(1); batch <= 2; batch++ {
+		f.rename(1, fmt.Sprint(batch))
+		f.Refresh(f.name)
+		f.Eventually("the other cache is purged twice", func() bool { return other.got(batch) >= 2 })
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -89,4 +90,35 @@ func TestAPublicURLThatCannotBeJudgedIsAWarning(t *testing.T) {
 		require.Contains(t, warnings, warning)
 		require.NotContains(t, warnings, "secret")
 	}
+}
+
+// siteShowing is a cache in front of `georefresh serve` that gets purges as Martin does.
+func (f *fixture) siteShowing(batch func() string) {
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet {
+			w.Header().Set("Georefresh-Batch", batch())
+		}
+	}))
+	f.T.Cleanup(site.Close)
+	f.configure(fmt.Sprintf("tiles: {maxzoom: 2, public_url: '%[1]s/t/{z}/{x}/{y}', "+
+		"purge: [{type: martin, name: edge, rate: 100/s, repurge: 0s, url: '%[1]s/t/{z}/{x}/{y}'}]}", site.URL))
+	f.Refresh(f.name)
+	f.rename(1, "new")
+}
+
+func TestAPurgeThatLandsDuringTheTestIsNoFault(t *testing.T) {
+	f := setup(t, byTrigger)
+	var fetches atomic.Int64
+	f.siteShowing(func() string { return fmt.Sprint(min(fetches.Add(1), 2)) })
+	require.Empty(t, f.Refresh(f.name).Warnings)
+	require.Greater(t, fetches.Load(), int64(2))
+}
+
+func TestAStaleTileIsTestedAgainThoughItsPurgeIsPending(t *testing.T) {
+	f := setup(t, byTrigger)
+	f.siteShowing(func() string {
+		f.Exec("UPDATE georefresh.consumer SET not_before = now() + '2s'") // as a CDN's rate would
+		return "1"
+	})
+	require.Contains(t, f.RefreshFails(f.name), "the cache edge still serves")
 }

@@ -53,7 +53,7 @@ func TestATilesHeaders(t *testing.T) {
 	same := other.tile(paris)
 	assert.Equal(t, plain.Get("ETag"), same.Get("ETag"))
 	assert.Equal(t, "max-age=60", same.Get("Cache-Control"))
-	assert.Empty(t, same.Get("Surrogate-Control"))
+	assert.Equal(t, []string{"max-age=0", "0"}, []string{same.Get("Surrogate-Control"), same.Get("X-Accel-Expires")})
 
 	known := other.get(pathOf(paris), "If-None-Match", `"other", W/`+plain.Get("ETag"))
 	assert.Equal(t, http.StatusNotModified, known.status)
