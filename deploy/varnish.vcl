@@ -43,7 +43,7 @@ sub vcl_recv {
 		return (pipe);
 	}
 	# TileJSON and the browser module. To publish Martin's TileJSON, add its path, such as ^/parcels$.
-	if (req.url ~ "^/(tiles/[\w-]+\.json|live/[\w-]+\.js)(\?|$)") {
+	if (req.url ~ "^/(tiles/[\w-]+\.json|live/[\w-]+\.(js|d\.ts))(\?|$)") {
 		return (pass);
 	}
 	# The console, /metrics and Martin's /cache stay private.

@@ -24,10 +24,10 @@ func (a *app) follow(ctx context.Context, c *config.Config, in workflows.Refresh
 		a.warnf("no worker has taken the run yet; it waits for one on the task queue %s (`georefresh worker`)", c.TaskQueue)
 	}
 	return a.report(run, func(w io.Writer) {
-		now := "now"
+		state := "is started"
 		if !run.Started {
-			now = "already"
+			state = "is running already"
 		}
-		fmt.Fprintln(w, printable(fmt.Sprintf("%s is %s followed by the run %s; %s.", run.Pipeline, now, run.WorkflowID, run.HowToStop())))
+		fmt.Fprintln(w, printable(fmt.Sprintf("%s: the following run %s %s; %s.", run.Pipeline, run.WorkflowID, state, run.HowToStop())))
 	})
 }

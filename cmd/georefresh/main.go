@@ -32,6 +32,7 @@ var commands = []func(*app) *cobra.Command{
 	serveCommand,
 	refreshCommand,
 	backfillCommand,
+	purgeCommand,
 	scheduleCommand,
 	statusCommand,
 	batchesCommand,

@@ -79,7 +79,7 @@ type Cache struct {
 // Any other gets all that it is behind on as one purge.
 func (c Cache) TakesEachBatch() bool { return c.Type == CacheList || c.Type == CacheWebhook }
 
-func (c *Cache) derive(folder string) {
+func (c *Cache) derive(folder string, follow bool) {
 	c.Name = cmp.Or(c.Name, c.defaultName())
 	if c.Repurge == nil {
 		c.Repurge = new(defaultRepurge)
@@ -106,6 +106,10 @@ func (c *Cache) derive(folder string) {
 		c.MaxTiles = kind.maxTiles
 		if c.Rate > 0 {
 			c.MaxTiles = min(c.MaxTiles, c.Rate.In(time.Minute))
+		}
+		// Later changes wait behind a long purge, and for these two a coarse one is quick.
+		if follow && (c.Type == CacheVarnish || c.Type == CacheNginx) && c.Setup == SetupShipped {
+			c.MaxTiles = min(c.MaxTiles, c.Rate.In(time.Second))
 		}
 	}
 }

@@ -107,3 +107,16 @@ func TestCacheMistakes(t *testing.T) {
 		assert.NotContains(t, err.Error(), "hidden")
 	}
 }
+
+func TestDefaultsForLiveMaps(t *testing.T) {
+	const caches = `purge: [{type: list, dir: d}, {type: varnish, name: v, url: "http://v/{z}/{x}/{y}"}]`
+	tiles := parse(t, minimal+"    follow: true\n    tiles: {"+caches+"}").Tiles
+	assert.Equal(t, []string{"v"}, tiles.LiveAfter)
+	assert.EqualValues(t, 5000, tiles.Purge[1].MaxTiles)
+	assert.Empty(t, parse(t, minimal+"    tiles: {live_after: [], "+caches+"}").Tiles.LiveAfter)
+}
+
+func TestATileURLWithoutQuotesGetsAHint(t *testing.T) {
+	_, err := config.Parse("georefresh.yml", []byte(minimal+"    tiles:\n      purge:\n        - {type: varnish, url: http://v/{z}/{x}/{y}.mvt}"))
+	require.ErrorContains(t, err, "line 8 has a tile URL inside {} or [], where it needs quotes")
+}

@@ -42,8 +42,6 @@ func (c *Config) derive(folder string) {
 			p.Schedule.Every = time.Minute
 		}
 		p.Schedule.Follow = p.Follow
-		for i := range p.Tiles.Purge {
-			p.Tiles.Purge[i].derive(folder)
-		}
+		p.Tiles.derive(folder, p.Follow)
 	}
 }

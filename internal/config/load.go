@@ -125,6 +125,7 @@ var slips = []struct {
 	{regexp.MustCompile(`(?m)^ *\t`), "is indented with a tab; use spaces"},
 	{regexp.MustCompile(`\x{a0}`), "has a non-breaking space; use a plain one"},
 	{regexp.MustCompile(`[{\[,](?:[^"'\n]*)\$\{`), `has a variable inside {} or [], where a variable needs quotes: "${NAME}"`},
+	{regexp.MustCompile(`(?m)^[^#\n]*?[{\[] *(?:\w+: [^"'#\n]*?)?\w+://[^"'\s]*\{z\}`), "has a tile URL inside {} or [], where it needs quotes"},
 }
 
 func hint(err error, text []byte) error {

@@ -76,7 +76,9 @@ func (r *reader) serve(at string, s Serve) {
 			r.reportf(at+".origins", "%q is not an origin, such as https://maps.example.com, which has no path and no wildcard", origin)
 		}
 	}
-	within(r, at+".cache", s.Cache, 0, 1e12)
+	if within(r, at+".cache", s.Cache, 0, 1e12); s.Cache > 0 && s.Cache < 10_000 {
+		r.reportf(at+".cache", "is only %d bytes; give a unit, as in 256MB", int64(s.Cache))
+	}
 	within(r, at+".max_age", s.MaxAge, 0, 52*week)
 	within(r, at+".shared_max_age", s.SharedMaxAge, 0, 52*week)
 	within(r, at+".renders", s.Renders, 1, 1000)

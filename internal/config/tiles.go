@@ -39,6 +39,20 @@ func (t Tiles) Grid() tile.Grid {
 	return tile.Grid{MinZoom: t.MinZoom, MaxZoom: t.MaxZoom, Buffer: t.Buffer}
 }
 
+func (t *Tiles) derive(folder string, follow bool) {
+	var proxies []string
+	for i := range t.Purge {
+		c := &t.Purge[i]
+		c.derive(folder, follow)
+		if slices.Contains([]string{CacheVarnish, CacheNginx, CacheFastly, CacheCloudflare}, c.Type) {
+			proxies = append(proxies, c.Name)
+		}
+	}
+	if t.LiveAfter == nil { // or else a map would ask them for a tile before they have dropped it
+		t.LiveAfter = proxies
+	}
+}
+
 func (r *reader) tiles(at string, t Tiles) {
 	within(r, at+".minzoom", t.MinZoom, 0, 24)
 	within(r, at+".maxzoom", t.MaxZoom, min(t.MinZoom, 24), 24)
@@ -57,7 +71,9 @@ func (r *reader) tiles(at string, t Tiles) {
 		}
 		seen[c.Name] = true
 	}
-	r.cacheNames(at+".live_after", t.LiveAfter, seen, "under purge")
+	if r.lines[at+".live_after"] != 0 {
+		r.cacheNames(at+".live_after", t.LiveAfter, seen, "under purge")
+	}
 
 	for key, template := range map[string]string{"public_url": t.PublicURL, "origin_url": t.OriginURL} {
 		if template != "" {

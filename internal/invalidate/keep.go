@@ -43,7 +43,7 @@ func (v *Invalidator) keep(ctx context.Context, p *pipeline.Pipeline, d pipeline
 		wait, err := consumer.Drain(ctx)
 		switch {
 		case err != nil && ctx.Err() == nil:
-			p.Log.Warn("a purge failed, and stays pending", "cache", d.Cache.Name, "error", err)
+			p.Log.Warn("purges stay pending", "cache", d.Cache.Name, "error", err)
 			backoff = min(max(2*backoff, firstBackoff), lastBackoff)
 			wait, news = max(wait, backoff), nil
 		case wait > 0:

@@ -116,7 +116,9 @@ func (c Consumer) drainLeased(ctx context.Context, lease sqlc.LeaseConsumerParam
 		if err != nil || len(entries) == 0 {
 			return 0, err
 		}
-		if release.Wait, err = c.Deliver(ctx, entries); err != nil {
+		if release.Wait, err = c.Deliver(ctx, entries); ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+			return 0, ctx.Err() // the caller's time is up, which is no fault of the consumer's
+		} else if err != nil {
 			release.Failure = new(err.Error())
 			return release.Wait, RefusalError{err}
 		} else if release.Wait > 0 {

@@ -43,7 +43,9 @@ func (p *probe) isStale(ctx context.Context, from tile.Template) (bool, error) {
 	if shows, err := strconv.ParseInt(header.Get("Georefresh-Batch"), 10, 64); err == nil {
 		return shows < p.batch, nil
 	}
-	if p.origin == "" {
+	if p.origin == "" && body == nil {
+		return false, errors.New("it has no such tile, so its URL may be wrong; for a server other than `georefresh serve`, set tiles.origin_url")
+	} else if p.origin == "" {
 		return false, errors.New("its tiles are not from `georefresh serve`, so set tiles.origin_url to compare them with")
 	}
 	if p.reference == nil {

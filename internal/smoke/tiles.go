@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -126,9 +127,12 @@ func (t tileTest) changedSince(ctx context.Context, probe *probe) (bool, error) 
 // it, or else any that cannot be asked.
 func (t tileTest) blame(ctx context.Context, probe *probe) Verdict {
 	var suspects []string
+	var unasked string
 	for _, cache := range t.Config.Tiles.Purge {
 		if stale, err := probe.isStaleIn(ctx, cache); err != nil {
-			suspects = append(suspects, cache.Name)
+			if suspects = append(suspects, cache.Name); !errors.Is(err, errNoURL) {
+				unasked += fmt.Sprintf(" (%s cannot be asked for it: %v)", cache.Name, err)
+			}
 		} else if stale {
 			suspects = append(suspects, cache.Name)
 			break
@@ -137,12 +141,12 @@ func (t tileTest) blame(ctx context.Context, probe *probe) Verdict {
 		}
 	}
 
-	who, remedy := "the cache "+strings.Join(suspects, " or "), "make sure that its purges reach it, and name the URLs that maps ask for; then refresh again"
+	who, remedy := "the cache "+strings.Join(suspects, " or "), "check that its settings have the URLs that maps use, and that it carries purges out; then refresh again"
 	if len(suspects) == 0 {
 		who, remedy = "a cache that is not under tiles.purge", "add it there"
 	}
 	return Verdict{Suspects: suspects, Purged: t.purged, Stale: fault.Permanentf(remedy,
-		"%s still serves the tile %s as it was before batch %d", who, probe.tile, probe.batch)}
+		"%s still serves the tile %s as it was before batch %d%s", who, probe.tile, probe.batch, unasked)}
 }
 
 var errNoURL = errors.New("it has no URL for tiles")

@@ -229,7 +229,7 @@ func TestTheCommandStartsOneFollowerAndRemoveEndsIt(t *testing.T) {
 
 	f.Exec("DROP TABLE t")
 	faulty := f.CLI("refresh", f.name, "--follow")
-	if !strings.Contains(faulty.Stdout, "is now followed") { // on a busy machine it may not have waited long enough to know
+	if !strings.Contains(faulty.Stdout, "is started") { // on a busy machine it may not have waited long enough to know
 		require.Equal(t, 1, faulty.Status)
 		require.Contains(t, faulty.Stderr, "does not exist")
 	}

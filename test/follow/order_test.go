@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"sync/atomic"
 	"testing"
 
@@ -132,4 +133,13 @@ func TestOneCachesWaitHoldsUpNoOthersRepurge(t *testing.T) {
 		f.Refresh(f.name)
 		f.Eventually("the other cache is purged twice", func() bool { return other.got(batch) >= 2 })
 	}
+}
+
+func TestThePurgeCommandDirtiesTheWholeLayer(t *testing.T) {
+	f := setup(t, byTrigger)
+	f.Refresh(f.name)
+	f.configure("tiles: {maxzoom: 1, purge: [{type: list, dir: expired}]}")
+	require.Equal(t, f.name+": the whole layer is purged\n", f.cli("purge", f.name))
+	require.FileExists(t, filepath.Join(f.Dir, "expired", f.name, "2", "1.all"))
+	require.Equal(t, []string{"load", "purge"}, f.Texts("SELECT kind FROM georefresh.batch ORDER BY number"))
 }
