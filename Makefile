@@ -3,6 +3,9 @@
 GEOREFRESH_TOOLS_DIR ?= $(CURDIR)/.dev
 export GEOREFRESH_TOOLS_DIR
 
+# The linter's cache names files by their paths, so checkouts must not share one.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.dev/lint-cache
+
 BIN           := .dev/bin
 GOLANGCI_LINT ?= $(BIN)/golangci-lint
 PACKAGES      ?= ./...
