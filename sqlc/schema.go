@@ -36,7 +36,14 @@ const (
 const CreateTrialRows = "CREATE TEMPORARY TABLE " + TrialRows + " (LIKE " + StageRows + " INCLUDING STORAGE) ON COMMIT DROP"
 
 // SchemaVersion is the number of the last migration.
-const SchemaVersion = 1
+var SchemaVersion = func() int64 {
+	files, _ := migrations.ReadDir("migrations")
+	version, err := goose.NumericComponent(files[len(files)-1].Name())
+	if err != nil {
+		panic(err)
+	}
+	return version
+}()
 
 // Version returns the last migration that the database has had, or 0.
 func Version(ctx context.Context, db DBTX) (version int64, err error) {

@@ -78,8 +78,8 @@ func (c *pipelineChecker) newColumns(ctx context.Context, p *pipeline.Pipeline) 
 	if c.old == nil || transform.Columns != nil {
 		return nil
 	}
-	source, err := pg.Inspect(ctx, c.source.pool, p.Layout.Source)
-	if err != nil || source == nil {
+	source, err := p.Describe(ctx)
+	if err != nil {
 		return err
 	}
 	target, err := pg.Inspect(ctx, p.DB, p.Layout.Target)

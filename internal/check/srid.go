@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/pipeline"
 )
@@ -40,5 +41,8 @@ func (c *pipelineChecker) srids(ctx context.Context, p *pipeline.Pipeline) error
 				p.Layout.Source, srid, settings.SRID)
 		}
 	}
-	return p.Source.Explain(err)
+	if err != nil {
+		return fault.WithRemedy(fmt.Errorf("reading the source %s: %w", p.Layout.Source, err), "see that source.where is valid SQL for every row")
+	}
+	return nil
 }

@@ -41,12 +41,15 @@ type Pipeline struct {
 	Schedule  Schedule      `yaml:"schedule"`
 	Follow    bool          `yaml:"follow"` // the schedule's runs follow the source
 	Tiles     Tiles         `yaml:"tiles"`
+
+	// OnSchemaChange says what becomes of a column that the source gains.
+	OnSchemaChange string `yaml:"on_schema_change"`
 }
 
 // The values that the keys with a fixed set of choices take.
 const (
-	CaptureTrigger   = "trigger"
-	CaptureWatermark = "watermark"
+	SchemaAsk = "ask"
+	SchemaAdd = "add"
 
 	DeletesSoft = "soft"
 	DeletesHard = "hard"
@@ -62,21 +65,6 @@ const (
 	ReindexAlways = "always"
 	ReindexNever  = "never"
 )
-
-// Source says where rows come from and how their changes are found. In Source,
-// Transform and Target, the fields that have a JSON name make up the
-// [Definition]; the others can change without a backfill.
-type Source struct {
-	Table     Table          `yaml:"table"      json:"table"`
-	Database  string         `yaml:"database"   json:"-"`
-	Capture   string         `yaml:"capture"    json:"capture"`
-	Key       []string       `yaml:"key"        json:"key,omitempty"`
-	Geometry  string         `yaml:"geometry"   json:"geometry,omitempty"`
-	SRID      int            `yaml:"srid"       json:"srid,omitempty"`
-	Where     string         `yaml:"where"      json:"where,omitempty"`
-	UpdatedAt string         `yaml:"updated_at" json:"updated_at,omitempty"`
-	Lookback  *time.Duration `yaml:"lookback"   json:"-"` // nil: the default for the column's type
-}
 
 // Transform says how a source row becomes a target row.
 type Transform struct {

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -21,6 +20,8 @@ func (p *Pipeline) UnmarshalYAML(node *yaml.Node) error {
 		Reindex:   ReindexAuto,
 		Retention: week,
 		Tiles:     Tiles{MaxZoom: 14, Buffer: 64, Dirty: DirtyExact},
+
+		OnSchemaChange: SchemaAsk,
 	}
 	type plain Pipeline
 	return node.Decode((*plain)(p))
@@ -34,10 +35,7 @@ func defaultConfig(path string) *Config {
 func (c *Config) derive(folder string) {
 	for name, p := range c.Pipelines {
 		p.Name = name
-		p.Source.Database = cmp.Or(p.Source.Database, c.Database)
-		if p.Source.Capture != CaptureWatermark { // they may stay in the file, and are no part of the definition
-			p.Source.UpdatedAt, p.Source.Lookback = "", nil
-		}
+		p.Source.derive(folder, c.Database)
 		if p.Follow && p.Schedule.IsZero() {
 			p.Schedule.Every = time.Minute
 		}

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"reflect"
 )
 
 // Definition is the settings that shape a pipeline's rows. Its JSON is stored
@@ -32,10 +33,20 @@ func (d Definition) Hash() string {
 
 // Under returns a copy of p whose rows are shaped by d in place of its own settings.
 func (p *Pipeline) Under(d Definition) *Pipeline {
-	d.Source.Database, d.Source.Lookback = p.Source.Database, p.Source.Lookback
-	d.Transform.Slow = p.Transform.Slow
+	copyUnstored(reflect.ValueOf(&d).Elem(), reflect.ValueOf(p.Definition()))
 
 	under := *p
 	under.Source, under.Transform, under.Target = d.Source, d.Transform, d.Target
 	return &under
+}
+
+// copyUnstored copies the fields that a definition's JSON leaves out, at any depth.
+func copyUnstored(to, from reflect.Value) {
+	for i := range to.NumField() {
+		if field := to.Type().Field(i); field.Tag.Get("json") == "-" {
+			to.Field(i).Set(from.Field(i))
+		} else if field.Type.Kind() == reflect.Struct {
+			copyUnstored(to.Field(i), from.Field(i))
+		}
+	}
 }

@@ -56,21 +56,8 @@ func (r *reader) pipeline(at string, p *Pipeline) {
 	within(r, at+".hold.share", p.Hold.Share, 0, 1)
 	within(r, at+".hold.min_rows", p.Hold.MinRows, 1, 1e12)
 	within(r, at+".retention", p.Retention, time.Second, 5200*week)
+	r.oneOf(at+".on_schema_change", p.OnSchemaChange, SchemaAsk, SchemaAdd)
 	r.oneOf(at+".reindex", p.Reindex, ReindexAuto, ReindexAlways, ReindexNever)
-}
-
-func (r *reader) source(at string, s Source) {
-	r.required(at+".table", s.Table.Name)
-	r.oneOf(at+".capture", s.Capture, CaptureTrigger, CaptureWatermark)
-	r.columns(at+".key", s.Key)
-	within(r, at+".srid", s.SRID, 0, maxSRID)
-	if s.Capture != CaptureWatermark {
-		return
-	}
-	r.required(at+".updated_at", s.UpdatedAt)
-	if s.Lookback != nil {
-		within(r, at+".lookback", *s.Lookback, 0, 52*week)
-	}
 }
 
 func (r *reader) transform(at string, t Transform) {

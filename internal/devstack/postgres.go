@@ -21,6 +21,8 @@ var postgresSettings = []string{
 	"max_connections=300",
 	"max_prepared_transactions=50",
 	"wal_level=logical",
+	"max_replication_slots=50",
+	"max_wal_senders=50",
 	"timezone=UTC",
 }
 

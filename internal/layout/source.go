@@ -12,7 +12,8 @@ import (
 )
 
 // InspectSource describes a source table, and refuses what cannot be one.
-func InspectSource(ctx context.Context, db pg.DB, table config.Table) (*pg.Relation, error) {
+func InspectSource(ctx context.Context, db pg.DB, settings config.Source) (*pg.Relation, error) {
+	table := settings.Table
 	source, err := pg.Inspect(ctx, db, table)
 	switch {
 	case err != nil:

@@ -19,20 +19,21 @@ import (
 // Draft returns the pipeline that some settings would make of the source and
 // the target as they are now. It changes nothing. old is the pipeline so far, or nil.
 func (r *Runtime) Draft(ctx context.Context, settings *config.Pipeline, old *Pipeline) (*Pipeline, error) {
-	db, err := r.SourceDB(settings.Source.Database)
-	if err != nil {
-		return nil, err
-	}
-	relation, err := layout.InspectSource(ctx, db, settings.Source.Table)
-	if err != nil {
-		return nil, err
-	}
 	var state sqlc.Pipeline
-	var earlier *layout.Earlier
 	if old != nil {
-		if state = old.State; old.Defined() {
-			earlier = &layout.Earlier{Definition: old.Config.Definition(), Layout: old.Layout.Following(relation)}
-		}
+		state = old.State
+	}
+	bare, err := r.undefined(settings, state)
+	if err != nil {
+		return nil, err
+	}
+	relation, err := bare.Describe(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var earlier *layout.Earlier
+	if old != nil && old.Defined() {
+		earlier = &layout.Earlier{Definition: old.Config.Definition(), Layout: old.Layout.Following(relation)}
 	}
 	var l *layout.Layout
 	err = pg.Read(ctx, r.DB, func(tx pgx.Tx) (err error) {
@@ -61,12 +62,12 @@ func (r *Runtime) Draft(ctx context.Context, settings *config.Pipeline, old *Pip
 // checkApart refuses a pipeline that would write its own source. Two URLs can
 // name one database, so the servers are asked who they are.
 func (p *Pipeline) checkApart(ctx context.Context) error {
-	if p.Layout.Source != p.Layout.Target {
+	if p.Layout.Source != p.Layout.Target || p.Config.Source.Carries() {
 		return nil
 	}
 	const who = "SELECT extract(epoch FROM pg_postmaster_start_time()) || current_database()"
 	var from, to string
-	if err := p.Source.DB.QueryRow(ctx, who).Scan(&from); err != nil {
+	if err := p.SourceDB.QueryRow(ctx, who).Scan(&from); err != nil {
 		return err
 	}
 	if err := p.DB.QueryRow(ctx, who).Scan(&to); err != nil || from != to {
@@ -122,8 +123,10 @@ func (p *Pipeline) Risks(ctx context.Context) ([]string, error) {
 // leftBehind names the source columns that the target still shows, though they are
 // not copied. They go stale, and one may have been left out because it is private.
 func (p *Pipeline) leftBehind(ctx context.Context) (risks []string, err error) {
-	from, err := pg.Inspect(ctx, p.Source.DB, p.Layout.Source)
-	if err != nil || from == nil {
+	from, err := p.Describe(ctx)
+	if fault.IsPermanent(err) { // the capture reports that, with its remedy
+		return nil, nil
+	} else if err != nil {
 		return nil, err
 	}
 	to, err := pg.Inspect(ctx, p.DB, p.Layout.Target)

@@ -2,11 +2,11 @@ package pipeline
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/georefresh/georefresh/internal/source/trigger"
 	"github.com/georefresh/georefresh/sqlc"
 )
 
@@ -45,8 +45,13 @@ func (p *Pipeline) RemoveStrays(ctx context.Context, age time.Duration) {
 
 func (p *Pipeline) removeFootprints(ctx context.Context, q *sqlc.Queries, names []string) error {
 	for _, name := range names {
-		if err := trigger.Remove(ctx, p.sourceDB, name, p.State.UID); err != nil {
-			return err
+		for _, k := range kinds {
+			if k.remove == nil || !strings.HasPrefix(name, k.prefix) {
+				continue
+			}
+			if err := k.remove(ctx, p.env(), name); err != nil {
+				return err
+			}
 		}
 		if err := q.ForgetFootprint(ctx, p.State.ID, name); err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/source"
 	"github.com/georefresh/georefresh/sqlc"
 )
 
@@ -69,6 +70,12 @@ func (r *Runtime) Prepare(ctx context.Context, name string, how Preparation) (*P
 			return nil, err
 		}
 		defined, err := r.Load(ctx, name, state.UID)
+		if err != nil {
+			return nil, err
+		}
+		if mender, has := defined.Capture.(source.Mender); has && how.Mend {
+			err = mender.Mend(ctx)
+		}
 		if err == nil && p.Defined() {
 			defined.Notes, err = defined.leftBehind(ctx)
 			defined.Notes = append(defined.lostColumns(p), defined.Notes...)

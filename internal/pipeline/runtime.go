@@ -18,9 +18,6 @@ import (
 	"github.com/georefresh/georefresh/internal/layout"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/source"
-	"github.com/georefresh/georefresh/internal/source/table"
-	"github.com/georefresh/georefresh/internal/source/trigger"
-	"github.com/georefresh/georefresh/internal/source/watermark"
 	"github.com/georefresh/georefresh/internal/target"
 	"github.com/georefresh/georefresh/sqlc"
 )
@@ -30,7 +27,8 @@ type Runtime struct {
 	DB  *pgxpool.Pool // of the targets and the state
 	Log *slog.Logger
 
-	file *config.File
+	file    *config.File
+	clients source.Clients
 
 	mu      sync.Mutex
 	sources map[string]*pgxpool.Pool
@@ -50,6 +48,7 @@ func Open(c *config.Config, log *slog.Logger) (*Runtime, error) {
 
 // Close closes all connections.
 func (r *Runtime) Close() {
+	r.clients.Close()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, pool := range r.sources {
@@ -78,9 +77,10 @@ func (r *Runtime) SourceDB(url string) (*pgxpool.Pool, error) {
 
 // Pipeline is one pipeline as it stood when it was loaded.
 type Pipeline struct {
-	DB    *pgxpool.Pool
-	Log   *slog.Logger
-	State sqlc.Pipeline
+	DB       *pgxpool.Pool
+	SourceDB *pgxpool.Pool
+	Log      *slog.Logger
+	State    sqlc.Pipeline
 	// Config is the file's, but with the definition that the state has. So a
 	// worker whose file is out of date still writes the same rows as all others.
 	Config *config.Pipeline
@@ -88,7 +88,7 @@ type Pipeline struct {
 	// The rest is unset until the pipeline is Defined.
 	Hash    string // of the definition
 	Layout  *layout.Layout
-	Source  *table.Table
+	Source  source.Reader
 	Capture source.Capture
 	Target  *target.Table
 
@@ -97,7 +97,7 @@ type Pipeline struct {
 	// Earlier is set in a draft: the target under the definition that it would replace.
 	Earlier *target.Table
 
-	sourceDB *pgxpool.Pool
+	runtime *Runtime
 }
 
 // Defined reports whether the pipeline has ever been prepared.
@@ -159,8 +159,7 @@ func (r *Runtime) settings(c *config.Config, name string) (*config.Pipeline, err
 
 func (r *Runtime) load(ctx context.Context, settings *config.Pipeline, state sqlc.Pipeline) (*Pipeline, error) {
 	if state.Definition == 0 {
-		db, err := r.SourceDB(settings.Source.Database)
-		return &Pipeline{DB: r.DB, Log: r.Log.With("pipeline", state.Name), State: state, Config: settings, sourceDB: db}, err
+		return r.undefined(settings, state)
 	}
 	stored, err := sqlc.New(r.DB).DefinitionByNumber(ctx, state.ID, state.Definition)
 	if err != nil {
@@ -174,25 +173,23 @@ func (r *Runtime) load(ctx context.Context, settings *config.Pipeline, state sql
 	return r.assemble(settings.Under(definition), &l, state)
 }
 
-func (r *Runtime) assemble(settings *config.Pipeline, l *layout.Layout, state sqlc.Pipeline) (*Pipeline, error) {
+// undefined returns a pipeline with no layout yet.
+func (r *Runtime) undefined(settings *config.Pipeline, state sqlc.Pipeline) (*Pipeline, error) {
 	db, err := r.SourceDB(settings.Source.Database)
+	return &Pipeline{DB: r.DB, SourceDB: db, Log: r.Log.With("pipeline", settings.Name), State: state, Config: settings, runtime: r}, err
+}
+
+func (r *Runtime) assemble(settings *config.Pipeline, l *layout.Layout, state sqlc.Pipeline) (*Pipeline, error) {
+	k, err := kindOf(settings)
 	if err != nil {
 		return nil, err
 	}
-	p := &Pipeline{
-		DB: r.DB, Log: r.Log.With("pipeline", settings.Name), State: state, Config: settings,
-		Hash: settings.Definition().Hash(), Layout: l, sourceDB: db,
-		Source: &table.Table{DB: db, Pipeline: settings, Layout: l},
-		Target: &target.Table{Settings: settings.Target, Layout: l},
+	p, err := r.undefined(settings, state)
+	if err != nil {
+		return nil, err
 	}
-	switch settings.Source.Capture {
-	case config.CaptureTrigger:
-		p.Capture = trigger.New(p.Source, state.UID)
-	case config.CaptureWatermark:
-		p.Capture = watermark.New(p.Source)
-	default:
-		return nil, fault.Permanentf("upgrade this worker", "the capture %q is not known here", settings.Source.Capture)
-	}
+	p.Hash, p.Layout, p.Target = settings.Definition().Hash(), l, &target.Table{Settings: settings.Target, Layout: l}
+	p.Source, p.Capture = k.open(p.env())
 	return p, nil
 }
 

@@ -60,10 +60,17 @@ type Page struct {
 	More bool
 }
 
+// Mender is a capture with something to do on an operator's word, before a backfill.
+type Mender interface {
+	Mend(ctx context.Context) error
+}
+
 // Lag is how far a checkpoint is behind its source.
 type Lag struct {
 	Changes int64
 	Age     time.Duration // of the oldest change; 0 where it is not known
+	// RetainedWAL is how many bytes of its log the source keeps for this capture, if it keeps any.
+	RetainedWAL *int64
 }
 
 // GapError says that the capture cannot tell what has changed, so that only reading
@@ -85,6 +92,8 @@ func AsGap(err error) *GapError {
 
 // Reader reads a source's rows as they are now.
 type Reader interface {
+	// Probe fails as reading would, on a missing right or a mistake in the SQL, but reads no row.
+	Probe(ctx context.Context, f Filter) error
 	// Read passes the selected rows to each, all from one snapshot. It takes
 	// that snapshot by calling the function which it hands to order.
 	Read(ctx context.Context, s Selection, order func(snapshot func() error) error, each func(Row) error) error
@@ -123,4 +132,6 @@ type Row struct {
 	Vertices []byte
 	// Problem is the reason why the row is a dead letter already, if it is.
 	Problem string
+	// Raw is the record as it came, where the values do not tell all. It goes into the dead letter.
+	Raw []byte
 }

@@ -23,6 +23,8 @@ type Lag struct {
 	Capped bool `json:"capped"`
 	// Seconds is the age of the oldest change, and 0 where the source cannot tell.
 	Seconds float64 `json:"seconds"`
+	// RetainedWAL is how many bytes of its log the source keeps for a logical capture.
+	RetainedWAL *int64 `json:"retained_wal_bytes,omitempty"`
 }
 
 // measureLag returns the lag, or else why it is not known.
@@ -37,7 +39,7 @@ func measureLag(ctx context.Context, p *pipeline.Pipeline) (*Lag, string) {
 	}
 	switch gap := source.AsGap(err); {
 	case err == nil:
-		return &Lag{Changes: lag.Changes, Capped: lag.Changes >= lagCap, Seconds: float64(lag.Age.Milliseconds()) / 1000}, ""
+		return &Lag{Changes: lag.Changes, Capped: lag.Changes >= lagCap, Seconds: float64(lag.Age.Milliseconds()) / 1000, RetainedWAL: lag.RetainedWAL}, ""
 	case gap != nil && hasMoved(ctx, p):
 		return nil, "the checkpoint has moved meanwhile"
 	case gap != nil:

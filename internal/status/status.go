@@ -95,7 +95,7 @@ func Of(ctx context.Context, r *pipeline.Runtime, name string) (Pipeline, error)
 		return Pipeline{}, err
 	}
 	s := Pipeline{
-		Name: name, Source: p.Config.Source.Table.String(), Target: p.Config.Target.Table.String(),
+		Name: name, Source: p.Config.Source.String(), Target: p.Config.Target.Table.String(),
 		Checkpoint: p.State.Checkpoint, CaughtUpAt: utc(p.State.CaughtUpAt), LastBatch: p.State.LastBatch,
 		ActiveRows: p.State.ActiveRows, Checksum: checksum(p.State.Checksum), Holds: []Hold{}, Caches: []Cache{},
 	}

@@ -85,7 +85,7 @@ func (t *Table) stream(ctx context.Context, tx pgx.Tx, found, key, from string, 
 	return t.Explain(rows.Err())
 }
 
-// Probe fails as reading would, on a missing right or a mistake in the SQL, but reads no row.
+// Probe implements [source.Reader].
 func (t *Table) Probe(ctx context.Context, f source.Filter) error {
 	return t.Snapshot(ctx, func(tx pgx.Tx) error {
 		return t.Explain(pg.ExecAll(ctx, tx, fmt.Sprintf("SELECT FROM %s t ORDER BY %s LIMIT 0", t.layer(f), t.Key().Columns("t"))))

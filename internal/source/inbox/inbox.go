@@ -1,0 +1,2 @@
+// Package inbox keeps the rows of a source that carries them.
+package inbox
