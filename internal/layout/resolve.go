@@ -121,22 +121,6 @@ func (r *resolver) selectFields(earlier *Earlier) ([]Field, error) {
 	return fields, nil
 }
 
-// wants reports whether a source column is copied. With no list of columns,
-// those are the ones that the source had when the pipeline first read it, and
-// any that the configuration has mentioned since.
-func (r *resolver) wants(column string, earlier *Earlier) bool {
-	if r.Definition.Transform.Columns != nil {
-		return slices.Contains(r.Definition.Transform.Columns, column)
-	}
-	if earlier == nil || earlier.Layout.Source != r.source.Table || earlier.Definition.Transform.Columns != nil {
-		return true
-	}
-	return r.Definition.Transform.Rename[column] != "" ||
-		earlier.Layout.ActiveInput == column ||
-		slices.Contains(earlier.Definition.Transform.Exclude, column) ||
-		slices.ContainsFunc(earlier.Layout.Columns(), func(f Field) bool { return f.From == column })
-}
-
 // emptyRow is a subquery with the source's columns, to describe SQL against.
 func (r *resolver) emptyRow() string {
 	return "(SELECT " + pg.List(r.source.Columns, func(_ int, c pg.Column) string {
