@@ -64,11 +64,13 @@ func (b *batch) overtaken(ctx context.Context) ([]int32, error) {
 	if err != nil || len(newer) == 0 {
 		return []int32{}, err
 	}
+	key := b.Target.Layout.Key
 	// Grouping needs no statistics to be fast, as a join would. A row that only
 	// went to the queue has not been applied, so it overtakes nothing.
 	rows, err := pg.Values[int32](ctx, b.tx, fmt.Sprintf(`
 		SELECT min(n) FILTER (WHERE stage = $1) FROM georefresh.stage_row
 		WHERE stage = ANY ($2::bigint[] || $1::bigint) AND (stage = $1 OR kind <> 'slow')
-		GROUP BY %s HAVING bool_or(stage = $1) AND bool_or(stage <> $1)`, b.Target.Layout.Key.Typed("key")), b.stage.Number, newer)
+		GROUP BY %s, (key::text[])[%d] HAVING bool_or(stage = $1) AND bool_or(stage <> $1)`,
+		key.Typed("key"), len(key)+1), b.stage.Number, newer)
 	return append([]int32{}, rows...), err
 }

@@ -89,6 +89,8 @@ type Relation struct {
 	Comment string
 	Columns []Column
 	Indexes []Index
+	// Provisional is set for a source whose columns are unknown until its first row comes.
+	Provisional bool
 }
 
 // IsTable reports whether it is a plain or a partitioned table.

@@ -2,6 +2,7 @@ package pg
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgtype"
 )
@@ -11,6 +12,8 @@ import (
 // A key's value travels as the text of a text[], such as {7,"a b"}. That one
 // form fits any number of columns of any type, NULLs included, and it is cast
 // back to the columns' types wherever it is compared.
+//
+// A record that came without a key has NULL for each column, and then its place.
 type Key []Column
 
 // Columns lists the key's columns of the relation with that alias.
@@ -87,3 +90,24 @@ func ShowKey(value string) any {
 	}
 	return shown
 }
+
+// Array returns the text that PostgreSQL gives a text[] of these values.
+func Array(values []*string) string {
+	text := []byte{'{'}
+	for i, value := range values {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		switch {
+		case value == nil:
+			text = append(text, "NULL"...)
+		case *value == "" || strings.EqualFold(*value, "NULL") || strings.ContainsAny(*value, "{},\"\\ \t\n\r\v\f"):
+			text = append(append(append(text, '"'), arrayEscapes.Replace(*value)...), '"')
+		default:
+			text = append(text, *value...)
+		}
+	}
+	return string(append(text, '}'))
+}
+
+var arrayEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)

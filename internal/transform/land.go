@@ -40,7 +40,8 @@ func (j Job) land(ctx context.Context, tx pgx.Tx, order func(func() error) error
 	})
 	_, err := tx.Exec(ctx, fmt.Sprintf(`
 		CREATE TEMPORARY TABLE georefresh_source (
-			georefresh_n integer PRIMARY KEY, georefresh_key text, georefresh_found boolean, georefresh_vertices integer, %s
+			georefresh_n integer PRIMARY KEY, georefresh_key text, georefresh_found boolean, georefresh_vertices integer,
+			georefresh_raw text, %s
 		) ON COMMIT DROP;
 		ALTER TABLE georefresh_source ALTER %s SET STORAGE EXTERNAL`, columns, pg.Name(geometry.Name)))
 	if err != nil {
@@ -94,6 +95,7 @@ func (c *copier) write(row source.Row) error {
 	c.field([]byte(row.Key))
 	c.field([]byte(strconv.FormatBool(row.Values != nil)))
 	c.field(row.Vertices)
+	c.field(row.Raw)
 	if row.Values == nil {
 		row.Values = make([][]byte, c.width)
 	} else {
