@@ -14,6 +14,8 @@ import (
 // Layout is a definition held against the real tables.
 type Layout struct {
 	Source config.Table `json:"source"`
+	// SourceKind is "" for a table, and otherwise one of [KindNames].
+	SourceKind string `json:"source_kind,omitempty"`
 	// Inputs are the source columns that are read.
 	Inputs    []Input `json:"inputs"`
 	SourceKey pg.Key  `json:"source_key"`

@@ -34,6 +34,9 @@ type resolver struct {
 func Resolve(ctx context.Context, target pgx.Tx, source *pg.Relation, d config.Definition, earlier *Earlier) (*Layout, error) {
 	r := &resolver{Definition: d, db: target, source: source}
 	r.Source = source.Table
+	if KindNames[source.Kind] != "" {
+		r.SourceKind = source.Kind
+	}
 
 	var err error
 	if r.SourceKey, err = SourceKey(source, d.Source.Key); err != nil {

@@ -1,29 +1,11 @@
 package layout
 
 import (
-	"context"
-	"fmt"
 	"slices"
 
-	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/pg"
 )
-
-// InspectSource describes a source table, and refuses what cannot be one.
-func InspectSource(ctx context.Context, db pg.DB, settings config.Source) (*pg.Relation, error) {
-	table := settings.Table
-	source, err := pg.Inspect(ctx, db, table)
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("reading the source %s: %w", table, err)
-	case source == nil:
-		return nil, fault.Permanentf("correct source.table or source.database", "the source table %s does not exist", table)
-	case !source.IsTable():
-		return nil, fault.Permanentf("name the table under it as source.table", "the source %s is not a table", table)
-	}
-	return source, nil
-}
 
 // SourceKey returns the configured key, or else the primary key, or else the
 // narrowest unique index without NULLs.
@@ -35,6 +17,9 @@ func SourceKey(source *pg.Relation, configured []string) (pg.Key, error) {
 		if key, err := columnsOf(source, "", index.Columns); err == nil && index.Unique && index.Where == "" && !pg.Key(key).Nullable() {
 			return key, nil
 		}
+	}
+	if kind := KindNames[source.Kind]; kind != "" {
+		return nil, fault.Permanentf("name the columns that identify a row as source.key", "the source %s is a %s, and has no key of its own", source.Table, kind)
 	}
 	return nil, fault.Permanentf("add one, or name the columns that identify a row as source.key",
 		"the source table %s has no primary key, and no unique index without NULLs", source.Table)

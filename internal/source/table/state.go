@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/layout"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/source"
 )
@@ -23,6 +24,9 @@ type State struct {
 	Columns map[string]int16 `json:"columns"`
 	// Parts has the tables that hold the rows, by OID: the table itself, or its partitions.
 	Parts map[uint32]Part `json:"parts"`
+	// Definition stands in for Table, Columns and Parts where the source is not a table. It
+	// changes with the views and functions that the source is made of.
+	Definition string `json:"definition,omitempty"`
 }
 
 // Part is a table that holds some of the source's rows.
@@ -36,6 +40,9 @@ type Part struct {
 
 // State reads the table's state, and checks that its columns still fit the layout.
 func (t *Table) State(ctx context.Context, db pg.DB) (State, error) {
+	if !t.IsTable() {
+		return t.derivedState(ctx, db)
+	}
 	s := State{Columns: map[string]int16{}, Parts: map[uint32]Part{}}
 	err := db.QueryRow(ctx, `
 		SELECT d.oid, c.oid, pg_snapshot_xmax(pg_current_snapshot())::text::bigint
@@ -92,6 +99,8 @@ func (t *Table) Since(earlier, now State) (added []Part, err error) {
 			"%s is not the table that was read before: it was recreated, or restored from a backup", name)}
 	case now.NextXID < earlier.NextXID:
 		return nil, t.Restored()
+	case now.Definition != earlier.Definition:
+		return nil, &source.GapError{Routine: true, Cause: fmt.Sprintf("the source %s, or something that it is made of, was defined anew", name)}
 	}
 	for column, number := range earlier.Columns {
 		if current, there := now.Columns[column]; there && current != number {
@@ -130,7 +139,7 @@ func (t *Table) Restored() *source.GapError {
 
 // Risks lists what makes reading by key slow or unsure.
 func (t *Table) Risks(relation *pg.Relation) []string {
-	if relation.IsUnique(t.Key().Names()) {
+	if relation.IsUnique(t.Key().Names()) || !t.IsTable() && relation.Kind != layout.MaterializedView {
 		return nil
 	}
 	risk := "rows that share a key become a dead letter"

@@ -1,5 +1,5 @@
-// Package table reads the rows of a PostgreSQL table. The captures that watch
-// such a table build on it.
+// Package table reads the rows of a PostgreSQL table, view or query. The
+// captures of such a source build on it.
 package table
 
 import (
@@ -23,8 +23,24 @@ type Table struct {
 	Layout   *layout.Layout
 }
 
-// Name is the table's name in SQL.
-func (t *Table) Name() string { return t.Layout.Source.SQL() }
+// Name is the table's name in SQL, or else the query in brackets, which needs an alias.
+func (t *Table) Name() string {
+	if query := t.Pipeline.Source.Query; query != "" {
+		return layout.Subquery(query)
+	}
+	return t.Layout.Source.SQL()
+}
+
+// IsTable reports whether the source is a plain or a partitioned table.
+func (t *Table) IsTable() bool { return t.Layout.SourceKind == "" }
+
+// from is the source under the name by which the configured SQL knows it.
+func (t *Table) from() string {
+	if t.Layout.SourceKind == layout.Query {
+		return t.Name() + " " + t.Layout.Source.SQL()
+	}
+	return t.Name()
+}
 
 // Key is the table's key.
 func (t *Table) Key() pg.Key { return t.Layout.SourceKey }
@@ -33,7 +49,7 @@ func (t *Table) Key() pg.Key { return t.Layout.SourceKey }
 // configured SQL stands alone in it, so no name of ours can shadow a column.
 func (t *Table) layer(f source.Filter) string {
 	columns := pg.List(t.Layout.Inputs, func(_ int, c layout.Input) string { return pg.Name(c.Name) })
-	sql := fmt.Sprintf("SELECT %s FROM %s WHERE %s AND %s", columns, t.Name(), pg.Expression(t.Pipeline.Source.Where), pg.Expression(f.Where))
+	sql := fmt.Sprintf("SELECT %s FROM %s WHERE %s AND %s", columns, t.from(), pg.Expression(t.Pipeline.Source.Where), pg.Expression(f.Where))
 	if f.BBox != nil {
 		sql += " AND " + pg.Overlaps(t.Layout.SourceGeometry, t.Pipeline.Source.SRID, f.BBox)
 	}
@@ -65,17 +81,6 @@ func (t *Table) size() string {
 		sql += fmt.Sprintf(" + coalesce(%s(t.%s), 0)", measure, pg.Name(c.Name))
 	}
 	return sql
-}
-
-// Snapshot runs fn on one snapshot of the source. It locks the table first:
-// TRUNCATE and table rewrites leave an older snapshot with no rows at all.
-func (t *Table) Snapshot(ctx context.Context, fn func(pgx.Tx) error) error {
-	return pg.Read(ctx, t.DB, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, "LOCK TABLE "+t.Name()+" IN ACCESS SHARE MODE"); err != nil {
-			return fmt.Errorf("reading the source %s: %w", t.Layout.Source, err)
-		}
-		return fn(tx)
-	})
 }
 
 // Fit implements [source.Reader].

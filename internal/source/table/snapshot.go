@@ -1,0 +1,43 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/georefresh/georefresh/internal/pg"
+)
+
+// locked is a query of the users' relations that this transaction has locks on.
+const locked = `SELECT relation FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'relation' AND relation >= 16384`
+
+// Snapshot runs fn on one snapshot of the source.
+//
+// TRUNCATE and table rewrites leave an older snapshot with no rows at all, so a
+// table is locked first. What else a source reads cannot always be named or locked
+// by us. There Snapshot fails afterwards if that has happened, and a retry mends it.
+func (t *Table) Snapshot(ctx context.Context, fn func(pgx.Tx) error) error {
+	return pg.Read(ctx, t.DB, func(tx pgx.Tx) error {
+		if t.IsTable() {
+			if _, err := tx.Exec(ctx, "LOCK TABLE "+t.Name()+" IN ACCESS SHARE MODE"); err != nil {
+				return fmt.Errorf("reading the source %s: %w", t.Layout.Source, err)
+			}
+		}
+		if err := fn(tx); err != nil || t.IsTable() && len(t.Pipeline.Source.Watch) == 0 {
+			return err
+		}
+		// The column is as the snapshot saw it, and the function tells the present.
+		var name string
+		err := tx.QueryRow(ctx, `
+			SELECT oid::regclass::text FROM pg_class
+			WHERE oid = ANY (ARRAY(`+locked+`)) AND relkind = 'r' AND relfilenode <> pg_relation_filenode(oid)`).Scan(&name)
+		if errors.Is(err, pgx.ErrNoRows) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		return fmt.Errorf("%s was truncated or rewritten while the source %s was read", name, t.Layout.Source)
+	})
+}
