@@ -54,6 +54,8 @@ func (p *parser) shapeOf(o *object, srid int) (string, error) {
 		return p.ewkb(o, srid)
 	case o.seen&hasType == 0 && !o.isFeature():
 		return "", errors.New(`it has no "type", so it is no GeoJSON feature`)
+	case strings.EqualFold(o.kind, "FeatureCollection"):
+		return "", errors.New(`it is a FeatureCollection within another, or with no array "features"`)
 	case !o.isFeature():
 		return "", fmt.Errorf("its type is %.40q, which is neither Feature nor a geometry", o.kind)
 	case o.seen&hasGeometry == 0:
