@@ -56,7 +56,7 @@ func Find(names []string, s config.Source) (Columns, error) {
 		found = append(found, Columns{-1, -1, text})
 	}
 	// Beside degrees, x and y are a projection's, and matter only if source.srid may be that one.
-	if len(found) == 0 || SRID(s) != wgs84 {
+	if len(found) == 0 || SRID(s) != WGS84 {
 		found = append(found, pairs(plain, xs, ys)...)
 	}
 	switch len(found) {

@@ -13,17 +13,18 @@ import (
 	"github.com/georefresh/georefresh/internal/record"
 )
 
-const (
-	wgs84 = 4326
+// WGS84 is the SRID of longitudes and latitudes.
+const WGS84 = 4326
 
-	// The parts of EWKB's header.
+// The parts of EWKB's header.
+const (
 	littleEndian = 1
 	pointType    = 1
 	hasSRID      = 0x20000000
 )
 
 // SRID returns that of a source's geometries which state none.
-func SRID(s config.Source) int { return cmp.Or(s.SRID, wgs84) }
+func SRID(s config.Source) int { return cmp.Or(s.SRID, WGS84) }
 
 // Point returns a point as EWKB in hex.
 func Point(x, y float64, srid int) string {
