@@ -90,6 +90,16 @@ type Hold struct {
 	HeldAt     time.Time
 }
 
+type Inbox struct {
+	PipelineID int32
+	Edition    int64
+	Shape      []byte
+	Position   []byte
+	Turn       int64
+	LastSeq    int64
+	Gap        string
+}
+
 type IndexSize struct {
 	PipelineID  int32
 	Name        string

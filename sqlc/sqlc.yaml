@@ -19,6 +19,7 @@ sql:
           georefresh_dead_letter: DeadLetter
           georefresh_definition: Definition
           georefresh_hold: Hold
+          georefresh_inbox: Inbox
           georefresh_index_size: IndexSize
           georefresh_pipeline: Pipeline
           georefresh_stage: Stage

@@ -10,6 +10,9 @@ import (
 
 // sourceRights sees that the role can read the source. A missing table is the draft's to report.
 func (c *pipelineChecker) sourceRights(ctx context.Context) error {
+	if c.settings.Source.Carries() {
+		return nil
+	}
 	t, err := c.source.table(ctx, c.settings.Source.Table)
 	if err != nil || t == nil {
 		return err

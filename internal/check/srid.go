@@ -27,7 +27,7 @@ func SRIDs(ctx context.Context, db pg.DB, table config.Table, column pg.Column, 
 
 // srids warns of shapes that their SRID would make dead letters.
 func (c *pipelineChecker) srids(ctx context.Context, p *pipeline.Pipeline) error {
-	if p.Layout.Geometry.Expression != "" { // it may well set the SRID
+	if p.Layout.Geometry.Expression != "" || p.Layout.Carried { // either may well set the SRID
 		return nil
 	}
 	settings := p.Config.Source

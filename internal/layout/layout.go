@@ -16,6 +16,12 @@ type Layout struct {
 	Source config.Table `json:"source"`
 	// SourceKind is "" for a table, and otherwise one of [KindNames].
 	SourceKind string `json:"source_kind,omitempty"`
+	// Carried is set for files, topics and pushes, whose types are guessed from their values.
+	Carried bool `json:"carried,omitempty"`
+	// Provisional is set while the source's columns are stand-ins, before its first row.
+	Provisional bool `json:"provisional,omitempty"`
+	// Survey is the source's [pg.Relation.Survey], in a layout that has just been resolved.
+	Survey []byte `json:"-"`
 	// Inputs are the source columns that are read.
 	Inputs    []Input `json:"inputs"`
 	SourceKey pg.Key  `json:"source_key"`
@@ -32,6 +38,8 @@ type Layout struct {
 	// geometry apart. A row's values come in this order.
 	Fields   []Field `json:"fields"`
 	Geometry Field   `json:"geometry"`
+	// Computed names the source columns that are left out because the target generates them.
+	Computed []string `json:"computed,omitempty"`
 	// GeometryAt is the number of fields that come before the geometry in a new table.
 	GeometryAt int    `json:"geometry_at"`
 	Key        pg.Key `json:"key"`

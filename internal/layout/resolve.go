@@ -33,7 +33,7 @@ type resolver struct {
 // Resolve lays out a definition. It only reads. earlier may be nil.
 func Resolve(ctx context.Context, target pgx.Tx, source *pg.Relation, d config.Definition, earlier *Earlier) (*Layout, error) {
 	r := &resolver{Definition: d, db: target, source: source}
-	r.Source = source.Table
+	r.Source, r.Carried, r.Provisional, r.Survey = source.Table, d.Source.Carries(), source.Provisional, source.Survey
 	if KindNames[source.Kind] != "" {
 		r.SourceKind = source.Kind
 	}

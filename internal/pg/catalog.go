@@ -91,6 +91,8 @@ type Relation struct {
 	Indexes []Index
 	// Provisional is set for a source whose columns are unknown until its first row comes.
 	Provisional bool
+	// Survey is what describing such a source has found out, to save it a second look.
+	Survey []byte
 }
 
 // IsTable reports whether it is a plain or a partitioned table.

@@ -36,8 +36,12 @@ func (r *Runtime) Draft(ctx context.Context, settings *config.Pipeline, old *Pip
 		earlier = &layout.Earlier{Definition: old.Config.Definition(), Layout: old.Layout.Following(relation)}
 	}
 	var l *layout.Layout
+	definition := settings.Definition()
+	if definition.Source.Carries() { // there it names a field, which is the inbox's only geometry by now
+		definition.Source.Geometry = ""
+	}
 	err = pg.Read(ctx, r.DB, func(tx pgx.Tx) (err error) {
-		l, err = layout.Resolve(ctx, tx, relation, settings.Definition(), earlier)
+		l, err = layout.Resolve(ctx, tx, relation, definition, earlier)
 		return err
 	})
 	if err != nil {

@@ -22,6 +22,19 @@ func Run(ctx context.Context, r *pipeline.Runtime, name string, progress func(ke
 	if err != nil {
 		return nil, err
 	}
+	rehearser, rehearses := p.Capture.(source.Rehearser)
+	if !rehearses {
+		return refresh(ctx, p, progress)
+	}
+	var result *Result
+	err = rehearser.Rehearse(ctx, p.State.Baseline != sqlc.BaselineDone, func() (err error) {
+		result, err = refresh(ctx, p, progress)
+		return err
+	})
+	return result, err
+}
+
+func refresh(ctx context.Context, p *pipeline.Pipeline, progress func(int64)) (*Result, error) {
 	if p.State.Baseline != sqlc.BaselineDone {
 		return baseline(ctx, p, progress)
 	}

@@ -65,6 +65,12 @@ type Mender interface {
 	Mend(ctx context.Context) error
 }
 
+// Rehearser is a capture that must take changes in before it can show them.
+type Rehearser interface {
+	// Rehearse runs fn as if they had been taken in, and then undoes that. anew is set for a new definition.
+	Rehearse(ctx context.Context, anew bool, fn func() error) error
+}
+
 // Lag is how far a checkpoint is behind its source.
 type Lag struct {
 	Changes int64

@@ -1,0 +1,111 @@
+package inbox
+
+import (
+	"cmp"
+	"math/big"
+	"strconv"
+
+	"github.com/georefresh/georefresh/internal/record"
+	"github.com/georefresh/georefresh/sqlc"
+)
+
+// slot is one key while a chunk is merged: as it is stored at first, and then as each entry leaves it.
+type slot struct {
+	sqlc.InboxHeadsRow
+	// entry has its values. It is nil for a stored row that no entry has needed them of.
+	entry  *entry
+	values string
+	// changed is set where the row must be written, and redated where only its version must.
+	touched, changed, redated bool
+}
+
+// date gives an entry its version, where the source has them.
+func (m *merger) date(e *entry) {
+	name := m.settings.Source.Version
+	if name == "" || m.snapshot || e.keyless {
+		e.version = ""
+		return
+	}
+	if value := e.value(m.find(name)); value != nil {
+		e.version = record.Rank(record.Field{Text: *value})
+	}
+	if e.version == "" && !e.gone {
+		e.refuse("it has no number or time for source.version, %q", name)
+	}
+}
+
+// fold applies an entry to its key's slot.
+func (m *merger) fold(s *slot, e *entry) {
+	if isStale(s, e) {
+		return
+	}
+	version := cmp.Or(e.version, s.Version)
+	// A delete without a version may be a part of the replay, and then the row has to come back.
+	replayed := s.Replayed && e.version == ""
+	s.redated = s.redated || version != s.Version || replayed != s.Replayed
+	s.Version, s.Replayed = version, replayed
+
+	if !e.gone {
+		m.complete(s, e)
+	}
+	values, digest := e.row()
+	if e.gone != s.Gone || digest != s.Digest || e.keyless {
+		s.changed, s.Gone, s.Digest = true, e.gone, digest
+	} else if s.changed {
+		return
+	}
+	s.entry, s.values = e, values
+}
+
+// isStale reports whether an entry is older than what its key has had, and notes that in the slot.
+func isStale(s *slot, e *entry) bool {
+	if e.version == "" || s.Version == "" {
+		return false
+	}
+	order := compare(e.version, s.Version)
+	if order < 0 && !s.Gone && !s.Replayed {
+		s.Replayed, s.redated = true, true
+	}
+	// An event with the version of a delete came before it.
+	return order < 0 || order == 0 && s.Gone && !s.Replayed
+}
+
+func compare(a, b string) int {
+	x, errA := strconv.ParseInt(a, 10, 64)
+	y, errB := strconv.ParseInt(b, 10, 64)
+	if errA == nil && errB == nil {
+		return cmp.Compare(x, y)
+	}
+	first, _ := new(big.Rat).SetString(a)
+	second, _ := new(big.Rat).SetString(b)
+	return first.Cmp(second)
+}
+
+// needsStored reports whether an entry cannot be judged without its key's present values.
+func (m *merger) needsStored(e *entry) bool {
+	return len(e.kept) > 0 || e.keepsGeometry || m.watchColumns && len(e.lacking) > 0
+}
+
+// complete fills in what an entry leaves out as unchanged.
+func (m *merger) complete(s *slot, e *entry) {
+	if !m.needsStored(e) {
+		return
+	}
+	if s.Gone || s.entry == nil {
+		if len(e.kept) > 0 || e.keepsGeometry {
+			e.refuse("it leaves out a large value as unchanged, and no earlier event with its key had that value")
+		}
+		return
+	}
+	for _, at := range e.kept {
+		e.set(at, s.entry.value(at))
+	}
+	if e.keepsGeometry {
+		e.geometry = s.entry.geometry
+	}
+	for _, at := range e.lacking {
+		if m.watchColumns && s.entry.value(at) != nil {
+			m.dropped[at] = true
+		}
+	}
+}

@@ -1,0 +1,163 @@
+package inbox
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/georefresh/georefresh/internal/record"
+	"github.com/georefresh/georefresh/sqlc"
+)
+
+const (
+	// A delivery goes to the database in chunks of at most this size.
+	chunkRows  = 10_000
+	chunkBytes = 8 << 20
+	// The server ends a transaction that falls silent, as one would while a large file is looked through.
+	keepAliveEvery = 5 * time.Second
+)
+
+// merger brings the inbox's rows up to one delivery. Only what differs is sent and written.
+type merger struct {
+	*typist
+	pipeline int32
+	snapshot bool
+	// Rows above began are this delivery's. seq is the last number that it has given out.
+	began, seq int64
+	// met has the numbers of the earlier rows that a snapshot has too, a bit for each.
+	met map[int64]uint64
+	// watchColumns looks for whole rows that would erase a value by lacking its column, which is then dropped.
+	watchColumns bool
+	dropped      map[int]bool
+
+	mu sync.Mutex // guards tx
+	tx pgx.Tx
+
+	chunk []*entry
+	bytes int
+}
+
+func newMerger(tx pgx.Tx, pipeline int32, t *typist, seq int64, d Delivery) *merger {
+	return &merger{typist: t, tx: tx, pipeline: pipeline, snapshot: d.Snapshot, began: seq, seq: seq, met: map[int64]uint64{}, dropped: map[int]bool{}}
+}
+
+func (m *merger) run(ctx context.Context, d Delivery) error {
+	stop := m.keepAlive(ctx)
+	err := d.Records(func(r record.Record) error {
+		e := m.enter(r)
+		m.identify(e)
+		m.date(e)
+		m.chunk, m.bytes = append(m.chunk, e), m.bytes+e.size()
+		if len(m.chunk) < chunkRows && m.bytes < chunkBytes {
+			return nil
+		}
+		return m.flush(ctx)
+	})
+	stop()
+	if err == nil {
+		err = m.flush(ctx)
+	}
+	if err != nil || !m.snapshot {
+		return err
+	}
+	return m.deleteUnmet(ctx)
+}
+
+func (m *merger) keepAlive(ctx context.Context) (stop func()) {
+	done := make(chan struct{})
+	var pinging sync.WaitGroup
+	pinging.Go(func() {
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(keepAliveEvery):
+				m.mu.Lock()
+				_, _ = m.tx.Exec(ctx, "SELECT") // the next statement meets any fault too
+				m.mu.Unlock()
+			}
+		}
+	})
+	return func() {
+		close(done)
+		pinging.Wait()
+	}
+}
+
+func (m *merger) flush(ctx context.Context) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	chunk := m.chunk
+	m.chunk, m.bytes = nil, 0
+	if len(chunk) == 0 {
+		return nil
+	}
+	slots, err := m.stored(ctx, chunk)
+	if err != nil {
+		return err
+	}
+	var touched []*slot
+	for _, e := range chunk {
+		if m.snapshot && !e.keyless && m.repeats(slots[e.key]) {
+			e.problem = "an earlier row of the file has its key, " + e.key[1:len(e.key)-1]
+			m.orphan(e)
+		}
+		s := slots[e.key]
+		if s == nil {
+			s = &slot{InboxHeadsRow: sqlc.InboxHeadsRow{Key: e.key, Gone: true}}
+			slots[e.key] = s
+		}
+		if !s.touched {
+			s.touched, touched = true, append(touched, s)
+		}
+		m.fold(s, e)
+	}
+	return m.store(ctx, touched)
+}
+
+// repeats reports whether the snapshot has had a key before, and notes that it has now.
+func (m *merger) repeats(s *slot) bool {
+	if s == nil {
+		return false
+	}
+	if s.touched || s.Seq > m.began || m.hasMet(s.Seq) {
+		return true
+	}
+	if !s.Gone {
+		m.met[s.Seq/64] |= 1 << (s.Seq % 64)
+	}
+	return false
+}
+
+func (m *merger) hasMet(seq int64) bool { return m.met[seq/64]&(1<<(seq%64)) != 0 }
+
+// deleteUnmet deletes the rows that a snapshot lacks.
+func (m *merger) deleteUnmet(ctx context.Context) error {
+	for ask := (sqlc.InboxPageParams{PipelineID: m.pipeline, Until: m.began, Most: chunkRows}); ; {
+		page, err := sqlc.New(m.tx).InboxPage(ctx, ask)
+		if err != nil || len(page) == 0 {
+			return err
+		}
+		var unmet []*slot
+		for _, row := range page {
+			if ask.After = row.Seq; !row.Gone && !m.hasMet(row.Seq) {
+				unmet = append(unmet, &slot{InboxHeadsRow: sqlc.InboxHeadsRow{Key: row.Key, Gone: true}, entry: &entry{gone: true}, changed: true})
+			}
+		}
+		if err := m.store(ctx, unmet); err != nil {
+			return err
+		}
+	}
+}
+
+func (e *entry) size() int {
+	size := len(e.geometry) + len(e.raw) + 8*len(e.values)
+	for _, value := range e.values {
+		if value != nil {
+			size += len(*value)
+		}
+	}
+	return size
+}
