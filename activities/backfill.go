@@ -38,7 +38,7 @@ func (a *Activities) PlanBackfill(ctx context.Context, in PlanBackfillInput) (Pl
 		if err := config.Box(in.BBox).Check(); in.BBox != nil && err != nil {
 			return PlanBackfillResult{}, fault.Permanentf("correct it", "the backfill's bbox %w", err)
 		}
-		plan, err := backlog.Backfill(ctx, p, source.Filter{Where: in.Where, BBox: in.BBox})
+		plan, err := backlog.Backfill(ctx, p, in.run(ctx), source.Filter{Where: in.Where, BBox: in.BBox})
 		return PlanBackfillResult{Plan: plan.Backlog, Baseline: baseline, Warnings: plan.Warnings}, err
 	})
 }

@@ -31,14 +31,14 @@ type DetectResult struct {
 
 // Detect finds the next batch's worth of changed keys, and stores them as a change.
 func (a *Activities) Detect(ctx context.Context, in DetectInput) (DetectResult, error) {
-	return step(ctx, a, in.Ref, func(p *pipeline.Pipeline) (DetectResult, error) { return detect(ctx, p, in.Until, 0) })
+	return step(ctx, a, in.Ref, func(p *pipeline.Pipeline) (DetectResult, error) { return detect(ctx, p, in.Ref, in.Until, 0) })
 }
 
-func detect(ctx context.Context, p *pipeline.Pipeline, until time.Time, recentDeletes int64) (DetectResult, error) {
+func detect(ctx context.Context, p *pipeline.Pipeline, ref Ref, until time.Time, recentDeletes int64) (DetectResult, error) {
 	if p.State.Paused {
 		return DetectResult{Paused: true, LastBatch: p.State.LastBatch}, nil
 	}
-	next, err := backlog.Detect(ctx, p, until, recentDeletes)
+	next, err := backlog.Detect(ctx, p, ref.run(ctx), until, recentDeletes)
 	return DetectResult{
 		Change: next.Change, Keys: next.Keys, Pending: next.Pending,
 		CaughtUp: next.CaughtUp, BaselineDue: next.BaselineDue, LastBatch: p.State.LastBatch,

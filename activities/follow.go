@@ -88,7 +88,7 @@ func (a *Activities) take(ctx context.Context, p *pipeline.Pipeline, ref Ref, un
 	}
 	defer a.rounds.Release(1)
 
-	next, err := detect(ctx, p, until, losses.Recent(p))
+	next, err := detect(ctx, p, ref, until, losses.Recent(p))
 	if sum.BaselineDue = next.BaselineDue != ""; err != nil || sum.BaselineDue {
 		return follow.Outcome{Stop: true}, err
 	}

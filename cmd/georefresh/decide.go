@@ -17,11 +17,11 @@ import (
 )
 
 func approveCommand(a *app) *cobra.Command {
-	return decideCommand(a, sqlc.Approve, "approved", "Apply a held mass delete, read afresh")
+	return decideCommand(a, sqlc.Approve, "approved", "Apply a held mass delete, read afresh; or else add the source's new columns")
 }
 
 func rejectCommand(a *app) *cobra.Command {
-	return decideCommand(a, sqlc.Reject, "rejected", "Keep the rows of a held mass delete, and make its deletes dead letters")
+	return decideCommand(a, sqlc.Reject, "rejected", "Keep the rows of a held mass delete, as dead letters; or else leave the source's new columns out")
 }
 
 // settledHold is a hold, and the run that carried the decision on it out.
@@ -32,43 +32,88 @@ type settledHold struct {
 	Result    workflows.Result `json:"result"`
 }
 
+// settlement is what approve or reject has decided on: holds, or else columns.
+type settlement struct {
+	Pipeline string        `json:"pipeline"`
+	Decision string        `json:"decision"`
+	Holds    []settledHold `json:"holds"`
+	Columns  []string      `json:"columns"`
+	// Result is that of the refresh which added the columns.
+	Result *workflows.Result `json:"result,omitempty"`
+}
+
 func decideCommand(a *app, decision, past, short string) *cobra.Command {
-	return a.reports(&cobra.Command{
+	var columns []string
+	cmd := a.reports(&cobra.Command{
 		Use:   decision + " NAME",
 		Short: short,
 		Args:  onePipeline,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			settled, err := a.decide(cmd.Context(), args[0], decision)
-			if err != nil {
+			s := settlement{Pipeline: args[0], Decision: decision, Holds: []settledHold{}, Columns: []string{}}
+			if err := a.decide(cmd.Context(), &s, columns); err != nil {
 				return err
 			}
-			return a.report(map[string]any{"pipeline": args[0], "decision": decision, "holds": settled}, func(w io.Writer) {
-				for _, h := range settled {
-					fmt.Fprintf(w, "%s: %s the delete of %s of %s rows\n", args[0], past, humanize.Comma(h.Deletes), humanize.Comma(h.LayerRows))
+			return a.report(s, func(w io.Writer) {
+				for _, h := range s.Holds {
+					fmt.Fprintf(w, "%s: %s the delete of %s of %s rows\n", s.Pipeline, past, humanize.Comma(h.Deletes), humanize.Comma(h.LayerRows))
 					printRunResult(w, h.Result)
+				}
+				for _, name := range s.Columns {
+					fmt.Fprintf(w, "%s: %s the new column %q\n", s.Pipeline, past, name)
+				}
+				if s.Result != nil {
+					printRunResult(w, *s.Result)
 				}
 			})
 		},
 	})
+	cmd.Flags().StringArrayVar(&columns, "column", nil, "decide on the new column `NAME`, and on nothing else; give it once for each")
+	return cmd
 }
 
-func (a *app) decide(ctx context.Context, name, decision string) (settled []settledHold, err error) {
+// decide settles the named columns. With none, it settles the holds, and the new columns
+// only if nothing is held: whoever answers for a delete may not have seen them.
+func (a *app) decide(ctx context.Context, s *settlement, columns []string) error {
 	r, err := a.runtime()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer r.Close()
-	var holds []pipeline.Decided
-	p, err := r.Find(ctx, name)
-	if err == nil {
-		holds, err = p.Decide(ctx, decision)
+	nothing := fmt.Errorf("%s has nothing held and no new column, so there is nothing to %s", s.Pipeline, s.Decision)
+	p, err := r.Find(ctx, s.Pipeline)
+	if errors.Is(err, pipeline.ErrNoState) {
+		return nothing
+	} else if err != nil {
+		return err
 	}
-	if err != nil && !errors.Is(err, pipeline.ErrNoState) {
-		return nil, err
-	} else if len(holds) == 0 {
-		return nil, fmt.Errorf("%s has nothing held, so there is nothing to %s", name, decision)
+	if len(columns) == 0 {
+		holds, err := p.Decide(ctx, s.Decision)
+		if err != nil {
+			return err
+		} else if len(holds) > 0 {
+			s.Holds, err = a.settleHolds(ctx, r, s.Pipeline, s.Decision, holds)
+			return err
+		}
 	}
+	switch s.Columns, err = p.DecideColumns(ctx, s.Decision, columns); {
+	case err != nil:
+		return err
+	case len(s.Columns) == 0:
+		return nothing
+	case s.Decision == sqlc.Reject:
+		return nil
+	}
+	result, err := a.await(ctx, r.Config(), "", func(start *starter.Starter, o starter.Options) (workflows.Result, error) {
+		return start.Refresh(ctx, workflows.RefreshInput{Pipeline: s.Pipeline}, o)
+	})
+	if err != nil || result.Paused {
+		fmt.Fprintln(a.stderr, "The decision is recorded, and the next refresh carries it out.")
+	}
+	s.Result = &result
+	return err
+}
 
+func (a *app) settleHolds(ctx context.Context, r *pipeline.Runtime, name, decision string, holds []pipeline.Decided) (settled []settledHold, err error) {
 	for _, h := range holds {
 		result, err := a.await(ctx, r.Config(), "", func(s *starter.Starter, o starter.Options) (workflows.Result, error) {
 			if h.Backfill {

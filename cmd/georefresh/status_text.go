@@ -7,6 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/status"
 )
 
@@ -57,6 +58,7 @@ func statusNotes(s status.Pipeline) (notes []string) {
 			notef("the decision to %[1]s %[2]s is not carried out yet; `georefresh %[1]s %[3]s` does that now", *h.Decision, held, s.Name)
 		}
 	}
+	notes = append(notes, columnNotes(s)...)
 	if s.Failure != nil {
 		notef("a run failed %s: %s", timeAgo(&s.Failure.At), s.Failure.Message)
 	}
@@ -67,6 +69,21 @@ func statusNotes(s status.Pipeline) (notes []string) {
 		if c.LastFailure != nil {
 			notef("the last purge of the cache %s failed: %s", c.Name, *c.LastFailure)
 		}
+	}
+	return notes
+}
+
+func columnNotes(s status.Pipeline) (notes []string) {
+	var waiting []string
+	for _, c := range s.NewColumns {
+		if c.Approved {
+			notes = append(notes, fmt.Sprintf("the next refresh adds the new column %q", c.Name))
+		} else {
+			waiting = append(waiting, c.Name)
+		}
+	}
+	if waiting != nil {
+		notes = append(notes, pipeline.Question(s.Name, waiting))
 	}
 	return notes
 }

@@ -6,6 +6,7 @@
 package backlog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,20 +59,20 @@ func behind(state sqlc.Pipeline, since time.Time) bool {
 // Detect finds the next change: first those committed before since, and then
 // the queue's. With a zero time it leaves the capture alone. The hold counts
 // recentDeletes, which are applied already, as a part of a new backlog.
-func Detect(ctx context.Context, p *pipeline.Pipeline, since time.Time, recentDeletes int64) (Next, error) {
+func Detect(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, since time.Time, recentDeletes int64) (Next, error) {
 	if p.State.Baseline != sqlc.BaselineDone {
 		return Next{BaselineDue: p.State.BaselineReason}, nil
 	}
 	if !behind(p.State, since) {
 		return fromQueue(ctx, p)
 	}
-	next, err := fromCapture(ctx, p, recentDeletes)
+	next, err := fromCapture(ctx, p, run, recentDeletes)
 	switch gap := source.AsGap(err); {
 	case gap != nil && gap.Routine:
 		return Next{}, p.Restart(ctx, gap.Cause)
 	case gap != nil:
 		return Next{}, explainGap(p, gap)
-	case errors.Is(err, apply.ErrLost):
+	case errors.Is(err, apply.ErrLost), errors.Is(err, errGrown):
 		return Next{}, nil
 	case err == nil && next.Change == 0:
 		next.CaughtUp, err = CaughtUp(ctx, p, since)
@@ -97,12 +98,12 @@ func refreshHold(ctx context.Context, p *pipeline.Pipeline) (*sqlc.Hold, error) 
 	return &hold, err
 }
 
-func fromCapture(ctx context.Context, p *pipeline.Pipeline, recentDeletes int64) (next Next, err error) {
+func fromCapture(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, recentDeletes int64) (next Next, err error) {
 	backlog, err := openBacklog(ctx, p, recentDeletes)
 	if err != nil {
 		return next, err
 	}
-	page, err := p.Capture.Detect(ctx, p.State.Checkpoint, p.Config.Batch)
+	page, err := nextPage(ctx, p, run)
 	if err != nil {
 		return next, err
 	}
@@ -144,6 +145,29 @@ func fromCapture(ctx context.Context, p *pipeline.Pipeline, recentDeletes int64)
 		return err
 	})
 	return next, err
+}
+
+// errGrown says that the pipeline has been defined anew, for its source's new or widened columns.
+var errGrown = errors.New("the source's columns have changed")
+
+// nextPage asks the capture, unless the source has outgrown the layout.
+func nextPage(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run) (source.Page, error) {
+	if err := grow(ctx, p, run); err != nil {
+		return source.Page{}, err
+	}
+	page, err := p.Capture.Detect(ctx, p.State.Checkpoint, p.Config.Batch)
+	if p.Config.Source.Carries() && (err == nil || fault.IsPermanent(err)) { // what it has just taken may have other columns
+		err = cmp.Or(grow(ctx, p, run), err)
+	}
+	return page, err
+}
+
+func grow(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run) error {
+	grown, err := p.Grow(ctx, run)
+	if grown {
+		return errGrown
+	}
+	return err
 }
 
 // openBacklog returns the backlog that the checkpoint is in, or else a new one that is not stored yet.

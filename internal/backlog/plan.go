@@ -39,7 +39,19 @@ type planner struct {
 
 // Backfill plans a read of the source. If a baseline is due it plans that, and
 // ignores the filter; a baseline that is planned already is resumed.
-func Backfill(ctx context.Context, p *pipeline.Pipeline, filter source.Filter) (Plan, error) {
+func Backfill(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, filter source.Filter) (Plan, error) {
+	for {
+		plan, err := backfill(ctx, p, run, filter)
+		if !errors.Is(err, errGrown) {
+			return plan, err
+		}
+		if p, err = p.Reload(ctx); err != nil {
+			return Plan{}, err
+		}
+	}
+}
+
+func backfill(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, filter source.Filter) (Plan, error) {
 	kind := sqlc.KindBackfill
 	if p.State.Baseline != sqlc.BaselineDone {
 		if p.State.OpenBacklog != nil {
@@ -54,9 +66,6 @@ func Backfill(ctx context.Context, p *pipeline.Pipeline, filter source.Filter) (
 	if backlog.Filter, err = json.Marshal(filter); err != nil {
 		return Plan{}, err
 	}
-	if err := p.Source.Probe(ctx, filter); err != nil {
-		return Plan{}, err
-	}
 
 	plan := &planner{Pipeline: p, filter: filter}
 	plan.add = plan.store
@@ -64,6 +73,12 @@ func Backfill(ctx context.Context, p *pipeline.Pipeline, filter source.Filter) (
 		if err := plan.skipAhead(ctx); err != nil {
 			return Plan{}, err
 		}
+		if err := grow(ctx, p, run); err != nil { // starting the capture may have brought columns
+			return Plan{}, err
+		}
+	}
+	if err := p.Source.Probe(ctx, filter); err != nil {
+		return Plan{}, err
 	}
 	if plan.Backlog, err = store(ctx, sqlc.New(p.DB), backlog); err != nil {
 		return Plan{}, err

@@ -53,6 +53,9 @@ func (c *pipelineChecker) run(ctx context.Context) error {
 	if c.settled {
 		c.fail(c.verify(ctx))
 	}
+	if c.old != nil {
+		c.fail(c.growth(ctx))
+	}
 
 	p, release, err := c.draft(ctx, targetVisible)
 	defer release()

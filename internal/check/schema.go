@@ -4,44 +4,33 @@ import (
 	"context"
 	"slices"
 
-	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/pipeline"
 )
 
-// newColumns names the source's columns that came after the pipeline first read it.
+// growth says which columns the next run adds or widens by itself.
+func (c *pipelineChecker) growth(ctx context.Context) error {
+	growth, err := c.old.Growth(ctx)
+	if err == nil && c.settled && growth.Drift == nil && growth.Reason() != "" {
+		c.notef(Change, "the next run reads the whole source, because %s", growth.Reason())
+		c.settled = false
+	}
+	return err
+}
+
+// newColumns names the source's columns that wait for a decision, and that the draft p leaves out.
 func (c *pipelineChecker) newColumns(ctx context.Context, p *pipeline.Pipeline) error {
-	transform := p.Config.Transform
-	if c.old == nil || transform.Columns != nil {
+	if c.old == nil || p.Config.Transform.Columns != nil {
 		return nil
 	}
-	source, err := p.Describe(ctx)
+	growth, err := c.old.Growth(ctx)
 	if err != nil {
 		return err
 	}
-	target, err := pg.Inspect(ctx, p.DB, p.Layout.Target)
-	if err != nil {
-		return err
-	}
-	known := append(slices.Clone(transform.Exclude), p.Layout.ActiveInput)
-	for _, f := range p.Layout.Columns() {
-		known = append(known, f.From, f.Name)
-	}
-	if target != nil {
-		for _, column := range target.Columns {
-			if column.Generated { // left out on purpose
-				known = append(known, column.Name)
-			}
-		}
-	}
-	var fresh []string
-	for _, column := range source.Columns {
-		if !slices.Contains(known, column.Name) {
-			fresh = append(fresh, column.Name)
-		}
-	}
-	if len(fresh) > 0 {
-		c.notef(Warning, "the source %s has new columns that are not copied: %s; to copy them, list them with the others "+
-			"under transform.columns, or else list them under transform.exclude", p.Layout.Source, pg.Quoted(fresh))
+	waiting := slices.DeleteFunc(growth.Named(""), func(name string) bool {
+		return p.Layout.Takes(name) || slices.Contains(p.Config.Transform.Exclude, name)
+	})
+	if len(waiting) > 0 {
+		c.notef(Warning, "%s", pipeline.Question(c.name, waiting))
 	}
 	return nil
 }

@@ -9,27 +9,44 @@ import (
 	"github.com/georefresh/georefresh/internal/pg"
 )
 
-// Drift names the first column that the source no longer has as the layout
-// knows it. Nothing may be read until that is settled.
+// Drift names the first column that the source has dropped, renamed, replaced or
+// narrowed. Nothing may be written until that is settled. A new or a widened column is no drift.
 func (l *Layout) Drift(pipeline string, current []pg.Column) error {
+	if l.Provisional {
+		return nil
+	}
+	backfill := fmt.Sprintf("run `georefresh backfill %s`", pipeline)
+	source := "the source " + l.Source.String()
+	if l.SourceKind == "" && !l.Carried {
+		source = "the source table " + l.Source.String()
+	}
 	for _, input := range l.Inputs {
 		now, found := pg.Find(current, input.Name)
-		if !found {
-			return fault.Permanentf(
-				fmt.Sprintf("bring it back, or run `georefresh backfill %s` to follow a rename or go on without it", pipeline),
-				"the source table %s has lost its column %q", l.Source, input.Name)
-		}
-		if now.Number != input.Number && now.Type == input.Type {
-			return fault.Permanentf(fmt.Sprintf("run `georefresh backfill %s` to copy the new one", pipeline),
-				"the column %q of the source table %s is not the one that was read before: it was replaced, or restored from a backup", input.Name, l.Source)
-		}
-		if now.Type != input.Type {
-			return fault.Permanentf(
-				fmt.Sprintf("change it back, or run `georefresh backfill %s` to adopt the new type", pipeline),
-				"the column %q of the source table %s has changed from %s to %s", input.Name, l.Source, input.Type, now.Type)
+		switch name := l.renamed(input, current); {
+		case name != "":
+			return fault.Permanentf("rename it back, or "+backfill+" to follow a rename",
+				"%s has renamed its column %q to %q", source, input.Name, name)
+		case !found:
+			return fault.Permanentf("bring it back, or "+backfill+" to go on without it", "%s has lost its column %q", source, input.Name)
+		case !l.Holds(now, input.Column):
+			return fault.Permanentf("change it back, or "+backfill+" to adopt the new type",
+				"the column %q of %s has changed from %s to %s", input.Name, source, input.Type, now.Type)
+		case now.Number != input.Number && now.Number != 0 && input.Number != 0:
+			return fault.Permanentf(backfill+" to copy the new one",
+				"the column %q of %s is not the one that was read before: it was replaced, or restored from a backup", input.Name, source)
 		}
 	}
 	return nil
+}
+
+// renamed returns the new name of a column that has lost its own, or "". Only a
+// number tells that it is the same column, and only a table's columns have one.
+func (l *Layout) renamed(input Input, current []pg.Column) string {
+	at := slices.IndexFunc(current, func(c pg.Column) bool { return c.Number == input.Number && l.Holds(c, input.Column) })
+	if _, kept := pg.Find(current, input.Name); kept || at < 0 || input.Number == 0 || l.InputType(current[at].Name) != "" {
+		return ""
+	}
+	return current[at].Name
 }
 
 // Following returns the layout under the names that the source's columns have
@@ -37,9 +54,8 @@ func (l *Layout) Drift(pipeline string, current []pg.Column) error {
 func (l *Layout) Following(source *pg.Relation) *Layout {
 	renamed := map[string]string{}
 	for _, input := range l.Inputs {
-		at := slices.IndexFunc(source.Columns, func(c pg.Column) bool { return c.Number == input.Number && c.Type == input.Type })
-		if _, kept := source.Column(input.Name); !kept && at >= 0 && source.Table == l.Source {
-			renamed[input.Name] = source.Columns[at].Name
+		if source.Table == l.Source {
+			renamed[input.Name] = l.renamed(input, source.Columns)
 		}
 	}
 	follow := func(name *string) { *name = cmp.Or(renamed[*name], *name) }
@@ -58,20 +74,4 @@ func (l *Layout) Following(source *pg.Relation) *Layout {
 	follow(&next.Geometry.From)
 	follow(&next.ActiveInput)
 	return &next
-}
-
-// wants reports whether a source column is copied. With no list of columns,
-// those are the ones that the source had when the pipeline first read it, and
-// any that the configuration has mentioned since.
-func (r *resolver) wants(column string, earlier *Earlier) bool {
-	if r.Definition.Transform.Columns != nil {
-		return slices.Contains(r.Definition.Transform.Columns, column)
-	}
-	if earlier == nil || earlier.Layout.Source != r.source.Table || earlier.Definition.Transform.Columns != nil {
-		return true
-	}
-	return r.Definition.Transform.Rename[column] != "" ||
-		earlier.Layout.ActiveInput == column ||
-		slices.Contains(earlier.Definition.Transform.Exclude, column) ||
-		slices.ContainsFunc(earlier.Layout.Columns(), func(f Field) bool { return f.From == column })
 }

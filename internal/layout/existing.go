@@ -12,7 +12,7 @@ import (
 const OwnedComment = "Created and kept by georefresh."
 
 // fitTarget settles the target's name and owner. A table that the user made is
-// used in place, so its columns' types win over the source's.
+// used in place, so its columns' types win over the source's, until the source widens them.
 func (r *resolver) fitTarget(ctx context.Context, fields []Field, earlier *Earlier) ([]Field, error) {
 	wanted := r.Definition.Target
 	existing, err := pg.Inspect(ctx, r.db, wanted.Table)
@@ -60,6 +60,10 @@ func (r *resolver) fitTarget(ctx context.Context, fields []Field, earlier *Earli
 			return nil, fault.Permanentf("make it an ordinary column",
 				"the column %q of %s is generated, so it cannot take the key or the geometry", c.Name, existing.Table)
 		}
+		if c.Generated {
+			r.Computed = append(r.Computed, f.From)
+		}
+		c = r.widen(c, f, earlier)
 		fields[i].Column = pg.Column{Name: c.Name, Type: c.Type, Bare: c.Bare, Generated: c.Generated, Identity: c.Identity}
 	}
 	return slices.DeleteFunc(fields, func(f Field) bool { return f.Generated }), nil

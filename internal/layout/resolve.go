@@ -20,6 +20,8 @@ import (
 type Earlier struct {
 	Definition config.Definition
 	Layout     *Layout
+	// Admitted says, of each column that its source has gained, whether it may be copied.
+	Admitted map[string]bool
 }
 
 type resolver struct {

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/georefresh/georefresh/internal/apply"
@@ -28,11 +30,16 @@ func (r *Runtime) define(ctx context.Context, old *Pipeline, settings *config.Pi
 	if err != nil {
 		return err
 	}
-	if err := p.install(ctx); err != nil {
-		return err
-	}
 	reason, err := p.differsFrom(ctx, old)
 	if err != nil {
+		return err
+	}
+	return p.replace(ctx, old, reason, written, run)
+}
+
+// replace puts a draft in old's place. With no reason, it does so only if the capture has lost track.
+func (p *Pipeline) replace(ctx context.Context, old *Pipeline, reason string, written time.Time, run Run) error {
+	if err := p.install(ctx); err != nil {
 		return err
 	}
 	onlyGap := reason == ""
@@ -107,6 +114,8 @@ func (p *Pipeline) adopt(ctx context.Context, tx pgx.Tx, now sqlc.Pipeline, writ
 		remedy := "`georefresh check --sql` prints the statements; clear what stands in their way, or have a DBA run them"
 		if fault.OfRow(err) {
 			remedy = "its present rows do not fit the definition; mend them, or undo the edit"
+		} else if p.Earlier != nil && fault.Code(err) == pgerrcode.InsufficientPrivilege {
+			remedy = "have its owner run `" + strings.Join(setup.Statements, "; ") + "`, which `georefresh check --sql` prints too"
 		}
 		return fault.WithRemedy(fmt.Errorf("setting up the target %s: %w", p.Layout.Target, fault.WithDetail(err)), remedy)
 	}
@@ -123,6 +132,10 @@ func (p *Pipeline) adopt(ctx context.Context, tx pgx.Tx, now sqlc.Pipeline, writ
 		if err := q.DeleteLetters(ctx, now.ID); err != nil {
 			return err
 		}
+	}
+
+	if err := p.dropSpentDecisions(ctx, q); err != nil {
+		return err
 	}
 
 	definition := sqlc.AddDefinitionParams{PipelineID: now.ID, Number: restart.Definition, Hash: p.Hash, WrittenAt: written, ReplacedAt: time.Now()}

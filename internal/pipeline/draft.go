@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,38 +20,28 @@ import (
 // Draft returns the pipeline that some settings would make of the source and
 // the target as they are now. It changes nothing. old is the pipeline so far, or nil.
 func (r *Runtime) Draft(ctx context.Context, settings *config.Pipeline, old *Pipeline) (*Pipeline, error) {
-	var state sqlc.Pipeline
-	if old != nil {
-		state = old.State
-	}
-	bare, err := r.undefined(settings, state)
+	return r.draft(ctx, settings, cmp.Or(old, &Pipeline{}), nil)
+}
+
+// draft is Draft. Where it is for a growth, all else stays as old has it.
+func (r *Runtime) draft(ctx context.Context, settings *config.Pipeline, old *Pipeline, growth *Growth) (*Pipeline, error) {
+	relation, earlier, err := r.survey(ctx, settings, old, growth)
 	if err != nil {
 		return nil, err
-	}
-	relation, err := bare.Describe(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var earlier *layout.Earlier
-	if old != nil && old.Defined() {
-		earlier = &layout.Earlier{Definition: old.Config.Definition(), Layout: old.Layout.Following(relation)}
 	}
 	var l *layout.Layout
-	definition := settings.Definition()
-	if definition.Source.Carries() { // there it names a field, which is the inbox's only geometry by now
-		definition.Source.Geometry = ""
-	}
 	err = pg.Read(ctx, r.DB, func(tx pgx.Tx) (err error) {
-		l, err = layout.Resolve(ctx, tx, relation, definition, earlier)
+		l, err = layout.Resolve(ctx, tx, relation, pinned(settings.Definition(), relation, earlier, growth != nil), earlier)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	p, err := r.assemble(settings, l, state)
+	p, err := r.assemble(settings, l, old.State)
 	if err != nil {
 		return nil, err
 	}
+	p.described = relation
 	if earlier != nil {
 		p.Earlier = &target.Table{Settings: earlier.Definition.Target, Layout: earlier.Layout}
 	}
@@ -61,6 +52,30 @@ func (r *Runtime) Draft(ctx context.Context, settings *config.Pipeline, old *Pip
 		return nil, err
 	}
 	return p, p.Source.Probe(ctx, source.Filter{})
+}
+
+// survey returns the source that a draft is made of, and the definition that it follows, if any.
+func (r *Runtime) survey(ctx context.Context, settings *config.Pipeline, old *Pipeline, growth *Growth) (*pg.Relation, *layout.Earlier, error) {
+	bare, err := r.undefined(settings, old.State)
+	if err != nil {
+		return nil, nil, err
+	}
+	var relation *pg.Relation
+	if growth != nil {
+		relation = growth.source
+	} else if relation, err = bare.Describe(ctx); err != nil {
+		return nil, nil, err
+	}
+	if !old.Defined() {
+		return relation, nil, nil
+	}
+	if growth == nil {
+		if growth, err = old.Growth(ctx); err != nil {
+			return nil, nil, err
+		}
+	}
+	admitted, err := old.admitted(ctx, growth)
+	return relation, &layout.Earlier{Definition: old.Config.Definition(), Layout: old.Layout.Following(relation), Admitted: admitted}, err
 }
 
 // checkApart refuses a pipeline that would write its own source. Two URLs can
@@ -83,7 +98,7 @@ func (p *Pipeline) checkApart(ctx context.Context) error {
 // CheckProperties refuses a misspelt tile property, whose changes would purge nothing.
 func (p *Pipeline) CheckProperties() error {
 	for _, name := range p.Config.Tiles.Properties {
-		if _, written := p.Layout.Field(name); !written {
+		if _, written := p.Layout.Field(name); !written && !p.Layout.Provisional {
 			return fault.Permanentf("correct tiles.properties", "the pipeline writes no column %q to %s", name, p.Layout.Target)
 		}
 	}

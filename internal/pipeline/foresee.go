@@ -32,7 +32,7 @@ func (r *Runtime) Foresee(ctx context.Context, name string) (*Pipeline, error) {
 		if exists, err := old.Target.Exists(ctx, r.DB); err != nil {
 			return nil, err
 		} else if exists {
-			return old, old.CheckProperties()
+			return old.foreseeGrowth(ctx)
 		}
 		settings = old.Config
 	}
@@ -44,6 +44,26 @@ func (r *Runtime) Foresee(ctx context.Context, name string) (*Pipeline, error) {
 	p.State.Baseline, p.State.OpenBacklog = sqlc.BaselineDue, nil
 	p.State.BaselineReason, err = p.differsFrom(ctx, old)
 	return p, err
+}
+
+// foreseeGrowth returns the pipeline as [Pipeline.Grow] would leave it.
+func (p *Pipeline) foreseeGrowth(ctx context.Context) (*Pipeline, error) {
+	growth, err := p.Growth(ctx)
+	if err != nil {
+		return nil, err
+	}
+	grown, err := p.grown(ctx, growth)
+	switch {
+	case err != nil:
+		return nil, err
+	case grown != nil:
+		p = grown
+		p.State.Baseline, p.State.OpenBacklog, p.State.BaselineReason = sqlc.BaselineDue, nil, growth.Reason()
+	}
+	if question := growth.Question(p.Config.Name); question != "" {
+		p.Notes = append(p.Notes, question)
+	}
+	return p, p.CheckProperties()
 }
 
 // draftAnywhere is Draft, also where the target's database has yet to get PostGIS.

@@ -74,7 +74,9 @@ func (r *Runtime) Prepare(ctx context.Context, name string, how Preparation) (*P
 			return nil, err
 		}
 		if mender, has := defined.Capture.(source.Mender); has && how.Mend {
-			err = mender.Mend(ctx)
+			if err = mender.Mend(ctx); err == nil {
+				defined, err = defined.followMend(ctx, how.Run)
+			}
 		}
 		if err == nil && p.Defined() {
 			defined.Notes, err = defined.leftBehind(ctx)
@@ -82,6 +84,23 @@ func (r *Runtime) Prepare(ctx context.Context, name string, how Preparation) (*P
 		}
 		return defined, err
 	}
+}
+
+// followMend defines the pipeline again if mending has changed the source's columns.
+func (p *Pipeline) followMend(ctx context.Context, run Run) (*Pipeline, error) {
+	growth, err := p.Growth(ctx)
+	if err != nil || growth.Drift == nil && growth.Reason() == "" {
+		return p, err
+	}
+	if err := p.runtime.define(ctx, p, p.Config, time.Time{}, run); err != nil {
+		return nil, err
+	}
+	return p.Reload(ctx)
+}
+
+// Reload returns the pipeline as it is now.
+func (p *Pipeline) Reload(ctx context.Context) (*Pipeline, error) {
+	return p.runtime.Load(ctx, p.Config.Name, p.State.UID)
 }
 
 func (r *Runtime) loadOrCreate(ctx context.Context, settings *config.Pipeline, uid string) (*Pipeline, error) {
@@ -98,7 +117,7 @@ func (r *Runtime) loadOrCreate(ctx context.Context, settings *config.Pipeline, u
 // lostColumns tells of the columns that the source has taken away since old, as no edit says so.
 func (p *Pipeline) lostColumns(old *Pipeline) (notes []string) {
 	for _, f := range old.Layout.Fields {
-		if _, kept := p.Layout.Field(f.Name); !kept && p.Hash == old.Hash && len(p.Layout.Fields) < len(old.Layout.Fields) {
+		if _, kept := p.Layout.Field(f.Name); !kept && p.Hash == old.Hash && !old.Layout.Provisional && len(p.Layout.Fields) < len(old.Layout.Fields) {
 			notes = append(notes, fmt.Sprintf("the column %q has left the source, and is no longer copied", f.From))
 		}
 	}

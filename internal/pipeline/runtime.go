@@ -97,7 +97,8 @@ type Pipeline struct {
 	// Earlier is set in a draft: the target under the definition that it would replace.
 	Earlier *target.Table
 
-	runtime *Runtime
+	runtime   *Runtime
+	described *pg.Relation // the source that a draft was made of
 }
 
 // Defined reports whether the pipeline has ever been prepared.

@@ -85,7 +85,7 @@ type Letter struct {
 
 func newResult(p *pipeline.Pipeline) *Result {
 	return &Result{
-		Pipeline: p.Config.Name, DryRun: true, Paused: p.State.Paused,
+		Pipeline: p.Config.Name, DryRun: true, Paused: p.State.Paused, Warnings: p.Notes,
 		Sample: Sample{Inserted: []any{}, Updated: []any{}, Deleted: []any{}, Repaired: []any{}, Failed: []Letter{}},
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/georefresh/georefresh/internal/pipeline"
@@ -51,6 +52,9 @@ type Pipeline struct {
 	DeadLetters int64      `json:"dead_letters"`
 	QueuedKeys  int64      `json:"queued_keys"`
 	Holds       []Hold     `json:"holds"`
+	// NewColumns are in the source and not in the target. Nobody is asked about RejectedColumns.
+	NewColumns      []NewColumn `json:"new_columns"`
+	RejectedColumns []string    `json:"rejected_columns"`
 	// PurgesPending adds up those of the Caches.
 	PurgesPending int64    `json:"purges_pending"`
 	Caches        []Cache  `json:"caches"`
@@ -98,6 +102,7 @@ func Of(ctx context.Context, r *pipeline.Runtime, name string) (Pipeline, error)
 		Name: name, Source: p.Config.Source.String(), Target: p.Config.Target.Table.String(),
 		Checkpoint: p.State.Checkpoint, CaughtUpAt: utc(p.State.CaughtUpAt), LastBatch: p.State.LastBatch,
 		ActiveRows: p.State.ActiveRows, Checksum: checksum(p.State.Checksum), Holds: []Hold{}, Caches: []Cache{},
+		NewColumns: []NewColumn{}, RejectedColumns: []string{},
 	}
 	for _, cache := range p.Caches() {
 		s.Caches = append(s.Caches, Cache{Name: cache})
@@ -109,7 +114,10 @@ func Of(ctx context.Context, r *pipeline.Runtime, name string) (Pipeline, error)
 	}
 	if p.Defined() {
 		s.BaselineDue = p.State.BaselineReason
+		var both sync.WaitGroup // so that the waits for a source that is down do not add up
+		both.Go(func() { s.readColumns(ctx, p) })
 		s.Lag, s.LagUnknown = measureLag(ctx, p)
+		both.Wait()
 	}
 	s.State = s.sumUp(p)
 	return s, ctx.Err()

@@ -46,7 +46,10 @@ func (t *Table) Setup(ctx context.Context, db pg.DB, earlier *Table) (Setup, err
 		}
 	}
 	before, after, err := t.view(ctx, db, columns, len(reshape) > 0, len(add) > 0)
-	return Setup{Statements: slices.Concat(before, reshape, add, t.key(existing, earlier), after), Reshapes: len(reshape) > 0}, err
+	return Setup{
+		Statements: slices.Concat(before, reshape, add, t.key(existing, earlier), after),
+		Reshapes:   len(reshape) > 0 && !t.onlyLengthens(existing, earlier),
+	}, err
 }
 
 // checkKeyed refuses to add a key column to a table that has rows, since nothing could ever match them.

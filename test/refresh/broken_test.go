@@ -80,8 +80,7 @@ func TestTheApplicationsWritesSurviveChangesToItsKey(t *testing.T) {
 	f.Exec(fill(2, 2) + `ALTER TABLE t ALTER id TYPE bigint;
 		INSERT INTO t (id, geom) VALUES (5000000000, spot(1)); UPDATE t SET id = 3 WHERE id = 2`)
 	require.Contains(t, f.Texts("SELECT key FROM "+f.auditTable()), "{5000000000}")
-	require.Contains(t, f.RefreshFails("p"), "from integer to bigint")
-	f.backfill()
+	require.Contains(t, f.Refresh("p").Warnings[0], "from integer to bigint")
 	f.requireActive("1", "3", "5000000000")
 
 	f.Exec("ALTER TABLE t RENAME id TO other; DELETE FROM t WHERE other = 1; ALTER TABLE t RENAME other TO id")

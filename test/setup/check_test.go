@@ -121,7 +121,7 @@ func TestCheckFindsWhatHasBroken(t *testing.T) {
 
 	f.Exec("ALTER TABLE t ADD secret text; TRUNCATE t; DROP VIEW live.t_active")
 	found := f.check(0)
-	found.require(t, check.Warning, `not copied: "secret"`, "transform.columns")
+	found.require(t, check.Warning, `not copied: "secret"`, "georefresh approve p")
 	found.require(t, check.Change, "reads the whole source", "truncated")
 	found.require(t, check.Warning, "georefresh backfill p", "VIEW")
 

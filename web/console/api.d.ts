@@ -21,6 +21,7 @@ export interface Pipeline {
   active_rows: number;
   dead_letters: number;
   holds: { deletes: number; layer_rows: number; decision: string | null }[];
+  new_columns: { name: string; type: string; approved: boolean }[];
   purges_pending: number;
   caches: { name: string; purges_pending: number; last_failure: string | null }[];
   failure: { message: string; at: string } | null;

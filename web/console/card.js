@@ -88,6 +88,9 @@ function notes(p, now) {
         ? note("info", lead, `The next run will ${hold.decision} it.`)
         : note("warn", lead, command("approve"), command("reject"));
     }),
+    ...p.new_columns.map((column) => column.approved
+      ? note("info", `The column ${column.name} is new.`, "The next run adds it.")
+      : note("warn", `The column ${column.name} is new, and not copied.`, command("approve"), command("reject"))),
     ...p.caches.map((cache) => cache.last_failure &&
       note("warn", `The cache ${cache.name} is ${plural(cache.purges_pending, "batch", "batches")} behind.`, cache.last_failure)),
     p.lag_unknown && note("warn", "The lag is unknown:", p.lag_unknown),
