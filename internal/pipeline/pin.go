@@ -15,7 +15,7 @@ func pinned(d config.Definition, source *pg.Relation, earlier *layout.Earlier, k
 	if source.Provisional {
 		return provisional(d, source)
 	}
-	if earlier == nil || earlier.Layout.Provisional || earlier.Layout.Source != source.Table {
+	if earlier == nil || earlier.Layout.Provisional {
 		return d
 	}
 	if geometry, _ := source.Column(earlier.Layout.SourceGeometry.Name); d.Source.Geometry == "" && earlier.Definition.Source.Geometry == "" && geometry.IsSpatial() {
