@@ -14,6 +14,8 @@ import (
 // Layout is a definition held against the real tables.
 type Layout struct {
 	Source config.Table `json:"source"`
+	// SourceOID tells a source that was renamed from another one.
+	SourceOID uint32 `json:"source_oid,omitempty"`
 	// SourceKind is "" for a table, and otherwise one of [KindNames].
 	SourceKind string `json:"source_kind,omitempty"`
 	// Carried is set for files, topics and pushes, whose types are guessed from their values.

@@ -36,6 +36,7 @@ type resolver struct {
 func Resolve(ctx context.Context, target pgx.Tx, source *pg.Relation, d config.Definition, earlier *Earlier) (*Layout, error) {
 	r := &resolver{Definition: d, db: target, source: source}
 	r.Source, r.Carried, r.Provisional, r.Survey = source.Table, d.Source.Carries(), source.Provisional, source.Survey
+	r.SourceOID = source.OID
 	if KindNames[source.Kind] != "" {
 		r.SourceKind = source.Kind
 	}

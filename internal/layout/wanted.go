@@ -48,11 +48,6 @@ func (r *resolver) wants(column string, earlier *Earlier) bool {
 
 // readsAnother reports whether the source is not the earlier one. A table under a new name still is.
 func (r *resolver) readsAnother(earlier *Earlier) bool {
-	if earlier.Layout.Source == r.source.Table {
-		return earlier.Definition.Source.Query != r.Definition.Source.Query
-	}
-	return slices.ContainsFunc(earlier.Layout.Inputs, func(input Input) bool {
-		now, _ := r.source.Column(input.Name)
-		return now.Number != input.Number || now.Number == 0
-	})
+	renamed := r.source.OID != 0 && r.source.OID == earlier.Layout.SourceOID
+	return earlier.Layout.Source != r.source.Table && !renamed || earlier.Definition.Source.Query != r.Definition.Source.Query
 }

@@ -12,6 +12,9 @@ import (
 // pinned returns the definition to lay out. It spells out the choices that were made
 // before, where a new column or index could now lead to another. earlier may be nil.
 func pinned(d config.Definition, source *pg.Relation, earlier *layout.Earlier, keepKey bool) config.Definition {
+	if d.Source.Carries() { // there it names a field, which is the inbox's only geometry by now
+		d.Source.Geometry = ""
+	}
 	if source.Provisional {
 		return provisional(d, source)
 	}

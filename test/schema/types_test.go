@@ -1,12 +1,10 @@
 package schema
 
 import (
-	"net/url"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/rig"
 )
 
@@ -39,19 +37,15 @@ func TestWideningKeepsValuesAndNarrowingStops(t *testing.T) {
 func TestTheUsersTableIsWidenedOrItsOwnerAsked(t *testing.T) {
 	t.Parallel()
 	f := fixture{rig.New(t)}
-	role := rig.Unique("writer")
-	f.Exec(`CREATE ROLE ` + pg.Name(role) + ` LOGIN PASSWORD 'writer';
+	var role string
+	role, f.DatabaseURL = f.NewRole()
+	f.Exec(`
 		CREATE TABLE t (id integer PRIMARY KEY, name varchar(4), rank smallint, geom geometry);
 		INSERT INTO t VALUES (1, 'a', 1, ST_Point(1, 1, 4326));
 		CREATE SCHEMA live; CREATE SCHEMA georefresh;
 		CREATE TABLE live.t (LIKE t INCLUDING ALL, is_active boolean, batch_id text);
 		ALTER TABLE live.t ALTER rank TYPE bigint;
 		GRANT ALL ON SCHEMA live, georefresh TO PUBLIC; GRANT ALL ON live.t TO PUBLIC`)
-	t.Cleanup(func() { f.Exec("DROP OWNED BY " + pg.Name(role) + " CASCADE; DROP ROLE " + pg.Name(role)) })
-	address, err := url.Parse(f.URL)
-	require.NoError(t, err)
-	address.User = url.UserPassword(role, "writer")
-	f.DatabaseURL = address.String()
 	f.configure("table: t, database: '" + f.URL + "', capture: snapshot")
 	f.StartWorker()
 	f.Refresh("p")
@@ -61,7 +55,7 @@ func TestTheUsersTableIsWidenedOrItsOwnerAsked(t *testing.T) {
 	require.Contains(t, f.RefreshFails("p"),
 		`ALTER TABLE "live"."t" ALTER COLUMN "id" TYPE bigint; ALTER TABLE "live"."t" ALTER COLUMN "name" TYPE character varying(20);`)
 
-	f.Exec("ALTER TABLE live.t OWNER TO " + pg.Name(role))
+	f.Exec("ALTER TABLE live.t OWNER TO " + role)
 	require.Zero(t, f.Refresh("p").RowsFailed)
 	f.requireCopied("*")
 	require.Equal(t, "bigint", f.targetType("rank"), "what is wide enough stays")
