@@ -56,6 +56,11 @@ type Source struct {
 	Kafka    Kafka  `yaml:"kafka"    json:"kafka,omitzero"`
 	Push     Push   `yaml:"push"     json:"-"`
 
+	// Operation is the column that marks the deletes in a file of changes.
+	Operation string         `yaml:"operation" json:"operation,omitempty"`
+	Poll      time.Duration  `yaml:"poll"      json:"-"`
+	Settle    *time.Duration `yaml:"settle"    json:"-"`
+
 	// The rest is for sources that carry their rows.
 	KeyBy     string            `yaml:"key_by"    json:"key_by,omitempty"`
 	Longitude string            `yaml:"longitude" json:"longitude,omitempty"`
@@ -107,7 +112,7 @@ func (s *Source) derive(folder, database string) {
 var sourceKeys = map[string][]string{
 	"table": {"database", "capture", "updated_at", "lookback", "watch"},
 	"query": {"database", "capture", "updated_at", "lookback", "watch"},
-	"files": {"contents", "format", "layer", "encoding", "csv", "http", "key_by", "longitude", "latitude", "columns", "version"},
+	"files": {"contents", "format", "layer", "encoding", "csv", "http", "operation", "poll", "settle", "key_by", "longitude", "latitude", "columns", "version"},
 	"kafka": {"format", "key_by", "longitude", "latitude", "columns", "version"},
 	"push":  {"columns", "version"},
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/internal/source"
 	"github.com/georefresh/georefresh/sqlc"
 )
 
@@ -98,7 +99,7 @@ func (f *Follower) take(ctx context.Context, p *pipeline.Pipeline) (outcome Outc
 			return outcome, err
 		}
 	}
-	if outcome, err = f.Take(ctx, p, f.until); outcome.CaughtUp {
+	if outcome, err = f.Take(source.Following(ctx), p, f.until); outcome.CaughtUp {
 		f.until = time.Time{}
 	}
 	return outcome, err

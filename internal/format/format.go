@@ -7,12 +7,32 @@ import (
 	"io"
 
 	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/record"
 )
 
 // MaxUnpacked is the most that a compressed file, or a member of an archive, may unpack to.
 const MaxUnpacked = 64 << 30
+
+// Maps pack to a tenth or a fiftieth of their size, and a bomb to a thousandth. The
+// ratio shows that long before the size does. It does not matter for a small file.
+const (
+	maxRatio     = 500
+	anyRatioUpTo = 100 << 20
+)
+
+// CheckUnpacked refuses a file of which so many bytes have unpacked to too many.
+func CheckUnpacked(name string, packed, unpacked int64) error {
+	const remedy = "if it is sound, unpack it yourself"
+	switch {
+	case unpacked > MaxUnpacked:
+		return fault.Permanentf(remedy, "%s unpacks to more than the limit of %d GB", name, MaxUnpacked>>30)
+	case unpacked > anyRatioUpTo && unpacked/maxRatio > packed:
+		return fault.Permanentf(remedy, "%s unpacks to more than the limit of %d times its size", name, maxRatio)
+	}
+	return nil
+}
 
 // Read streams a file's features, in bounded memory.
 //
@@ -33,4 +53,6 @@ type Input struct {
 	Known    record.Known
 	// DB has the spatial_ref_sys in which to look a file's CRS up.
 	DB pg.DB
+	// Guessed, if set, gets the names of the columns in which a format has found the geometry.
+	Guessed *config.Source
 }

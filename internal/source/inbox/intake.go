@@ -127,6 +127,11 @@ func (i *Inbox) take(ctx context.Context, s *state, d Delivery, how manner) erro
 		if next.Shape, err = json.Marshal(s.shape); err != nil {
 			return err
 		}
+		if d.Note != nil {
+			if err := d.Note(tx); err != nil {
+				return err
+			}
+		}
 		next.LastSeq = m.seq
 		return q.AdvanceInbox(ctx, next)
 	})

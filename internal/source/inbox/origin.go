@@ -3,6 +3,7 @@ package inbox
 import (
 	"context"
 
+	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/record"
 	"github.com/georefresh/georefresh/internal/source"
 )
@@ -50,4 +51,6 @@ type Delivery struct {
 	// the very end too, nothing is taken.
 	Records func(each func(record.Record) error) error
 	Next    Position
+	// Note, if set, writes what does not fit a position. It runs in the transaction that takes the delivery.
+	Note func(tx pg.DB) error
 }
