@@ -6,7 +6,7 @@ import (
 	"io"
 )
 
-// InstallTestPrograms installs what the tests of caches and browsers need, where it is missing.
+// InstallTestPrograms installs what the tests of caches, browsers and Kafka need, where it is missing.
 func InstallTestPrograms(ctx context.Context, log io.Writer) error {
 	dir, err := resolveToolsDir("")
 	if err != nil {
@@ -23,6 +23,7 @@ func InstallTestPrograms(ctx context.Context, log io.Writer) error {
 		{name: "Chromium", find: found("chromium", "chromium-browser", "google-chrome", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"),
 			installers: []installer{t.apt("", "chromium", "fonts-dejavu-core")}},
 		{name: "npm", find: found("npm"), installers: []installer{t.apt("", "npm"), t.brew("node")}},
+		{name: "kcat", find: found("kcat"), installers: []installer{t.apt("", "kcat"), t.brew("kcat")}},
 	} {
 		wanted.remedy = "the tests that need it will fail"
 		_, err := t.ensure(ctx, wanted)
