@@ -22,6 +22,9 @@ func Read(ctx context.Context, in format.Input, each func(record.Record) error) 
 	}
 	rec := record.Record{Place: record.Place{Source: in.Name, Unit: "line"}}
 	return t.eachRow(func(r *row) error {
+		if t.units != nil && r.line == t.units.line {
+			return nil
+		}
 		t.fill(&rec, r)
 		return each(rec)
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/format"
@@ -20,7 +21,10 @@ type table struct {
 	columns []column        // one for each of those, or for its place
 	srid    int
 	nulls   []string
-	totals  totals
+
+	first  bool // the first row has been seen
+	units  *row // the first row, if it gives the columns' units
+	totals totals
 }
 
 type column struct {
@@ -47,6 +51,10 @@ func survey(ctx context.Context, in format.Input) (*table, error) {
 	}
 	if err := t.eachRow(t.observe); err != nil {
 		return nil, err
+	}
+	if r := t.units; r != nil && !t.isUnits(r) {
+		t.units = nil
+		t.learn(r)
 	}
 	return t, t.settle()
 }
@@ -75,15 +83,27 @@ func (t *table) makeColumns(in format.Input) error {
 	return t.checkWidth()
 }
 
-// observe leaves out the rows that will be dead letters, so that they decide no type.
 func (t *table) observe(r *row) error {
 	if !r.ended {
 		if sign := t.signOfCut(r); sign != "" {
 			return cutOff(r.line, sign)
 		}
 	}
-	if t.misshapen(r) != "" || t.totals.observe(t, r) || !t.hasReadableGeometry(r) {
-		return nil
+	switch {
+	case t.misshapen(r) != "":
+	case !t.first && mayBeUnits(r):
+		t.units = &row{cells: slices.Clone(r.cells), line: r.line}
+	case !t.totals.observe(t, r):
+		t.learn(r)
+	}
+	t.first = true
+	return nil
+}
+
+// learn shows the columns a row, unless it will be a dead letter, which must decide no type.
+func (t *table) learn(r *row) {
+	if !t.hasReadableGeometry(r) {
+		return
 	}
 	for i, cell := range r.cells[:min(len(r.cells), len(t.columns))] {
 		if c := &t.columns[i]; i != t.geometry.Text {
@@ -92,7 +112,6 @@ func (t *table) observe(r *row) error {
 			c.sparing = c.sparing || !cell.quoted
 		}
 	}
-	return nil
 }
 
 func (t *table) settle() error {

@@ -2,9 +2,6 @@ package csv
 
 import (
 	"fmt"
-	"math"
-	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -44,32 +41,4 @@ func (t *table) signOfCut(r *row) string {
 		return fmt.Sprintf("it ends with %.40q in the column %q", last, c.Name)
 	}
 	return ""
-}
-
-var totalWords = []string{"total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal"}
-
-// totals finds the row that a spreadsheet has below its data. A feature may be
-// called Total too, so the row must have no geometry, or the longitudes' sum.
-type totals struct {
-	line       int64
-	rows       int
-	longitudes float64
-}
-
-// observe reports whether a row is the one.
-func (s *totals) observe(t *table, r *row) bool {
-	place, x := strings.TrimSpace(r.cells[t.firstOfGeometry()].text), 0.0
-	if t.geometry.Longitude >= 0 {
-		number, _ := t.columns[t.geometry.Longitude].Number(place)
-		x, _ = strconv.ParseFloat(number, 64) // 0 for any other text
-	}
-	first := strings.TrimRight(r.cells[0].text, ": ")
-	if s.line == 0 && s.rows > 1 && (place == "" || x != 0 && math.Abs(x-s.longitudes) < 1e-6) &&
-		slices.ContainsFunc(totalWords, func(word string) bool { return strings.EqualFold(word, first) }) {
-		s.line = r.line
-		return true
-	}
-	s.rows++
-	s.longitudes += x
-	return false
 }
