@@ -62,7 +62,11 @@ func (r *Runtime) Prepare(ctx context.Context, name string, how Preparation) (*P
 			if exists, err := p.Target.Exists(ctx, r.DB); err != nil || exists && !how.Mend {
 				return p, err
 			}
-			settings = p.Config
+			if settings = p.Config; how.Mend {
+				if err := p.mendFirst(ctx); err != nil {
+					return nil, err
+				}
+			}
 		}
 		if err := r.define(ctx, p, settings, file.Modified, how.Run); errors.Is(err, errRaced) {
 			continue
@@ -84,6 +88,22 @@ func (r *Runtime) Prepare(ctx context.Context, name string, how Preparation) (*P
 		}
 		return defined, err
 	}
+}
+
+// mendFirst lets the source catch up before it is described, since a column that it had lost may be back.
+func (p *Pipeline) mendFirst(ctx context.Context) error {
+	mender, has := p.Capture.(source.Mender)
+	if !has {
+		return nil
+	}
+	failure := mender.Mend(ctx)
+	if failure == nil {
+		return nil
+	}
+	if growth, err := p.Growth(ctx); err != nil || growth.Drift == nil {
+		return failure
+	}
+	return nil // going on without the column is what the backfill is for
 }
 
 // followMend defines the pipeline again if mending has changed the source's columns.

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/source"
 	"github.com/georefresh/georefresh/sqlc"
 )
@@ -90,12 +91,16 @@ func (i *Inbox) Start(ctx context.Context) (source.Checkpoint, error) {
 	return json.Marshal(checkpoint{Edition: s.Edition, mark: mark{s.LastSeq, s.Position}})
 }
 
-// Mend implements [source.Mender].
+// Mend implements [source.Mender]. It goes past a gap only if that has been reported before.
 func (i *Inbox) Mend(ctx context.Context) error {
-	if err := i.takeAll(ctx, mending); source.AsGap(err) == nil {
+	err := i.takeAll(ctx, mending)
+	switch gap := source.AsGap(err); {
+	case gap == nil:
 		return err
+	case gap.Routine: // the baseline that falls due takes everything
+		return nil
 	}
-	return i.takeAll(ctx, mending) // the gap is on record now
+	return fault.Permanentf("run the backfill again to go on without what is lost", "%w", err)
 }
 
 // Verify implements [source.Capture].
