@@ -89,10 +89,15 @@ func byDefinition(ctx context.Context, db pg.DB, root *node, expected int) (int,
 	if !ok {
 		return 0, nil
 	}
-	// The leading digits of the ellipsoid's radius spare us most of the table.
+	// The leading digits of the ellipsoid's radius, and the datum's code, spare us most of the table.
+	radius, datum := fmt.Sprintf("%.6s", fmt.Sprintf("%f", want.radius)), ""
+	if want.datum.code != 0 {
+		datum = fmt.Sprint(want.datum.code)
+	}
 	entries, err := pg.Structs[entry](ctx, db, `
 		SELECT srid, coalesce(auth_name, ''), srtext FROM spatial_ref_sys
-		WHERE starts_with(srtext, $1) AND strpos(srtext, $2) > 0 ORDER BY srid`, root.keyword, fmt.Sprintf("%.6s", fmt.Sprintf("%f", want.radius)))
+		WHERE starts_with(srtext, $1) AND strpos(srtext, $2) > 0 AND (strpos(srtext, $3) > 0 OR auth_name IS DISTINCT FROM 'EPSG')
+		ORDER BY srid`, root.keyword, radius, datum)
 	return choose(entries, want, expected), err
 }
 
