@@ -100,7 +100,7 @@ func (s *Source) derive(folder, database string) {
 		s.Kafka.derive(folder)
 	case s.Push.Token != "":
 		s.Capture = CapturePush
-		s.Push.derive()
+		s.derivePush()
 	}
 	if s.Capture != CaptureWatermark { // they may stay in the file, and are no part of the definition
 		s.UpdatedAt, s.Lookback = "", nil

@@ -107,6 +107,7 @@ func (s *Server) routes() http.Handler {
 	route("/tiles/", "tile", s.public(http.HandlerFunc(noSuchTile)))
 	route("/live", "live", http.HandlerFunc(s.serveLive))
 	route("/live/{file}", "module", s.public(orNotFound(s.options.Module)))
+	route("/ingest/{pipeline}", "ingest", s.ingest())
 	route("/metrics", "metrics", s.guard(s.metrics.handler()))
 	route("/healthz", "healthz", s.guard(http.HandlerFunc(s.serveHealth)))
 	route("/", "console", s.guard(orNotFound(s.options.Console)))
