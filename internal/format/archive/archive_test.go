@@ -35,8 +35,8 @@ func claiming(t *testing.T, headers ...zip.FileHeader) format.Input {
 
 func TestMembersThatAreRefused(t *testing.T) {
 	for want, h := range map[string]zip.FileHeader{
-		"unpacks to over 64 GiB":      {UncompressedSize64: 1 << 63},
-		"over 500 times its size":     {UncompressedSize64: 1 << 30, CompressedSize64: 1 << 29},
+		"the limit of 64 GB":          {UncompressedSize64: 1 << 63},
+		"500 times its size":          {UncompressedSize64: 1 << 30, CompressedSize64: 1 << 29},
 		"is encrypted":                {Flags: encrypted},
 		"is packed with the method 9": {Method: 9},
 		"not a valid zip file":        {UncompressedSize64: 2},

@@ -11,13 +11,7 @@ import (
 	"github.com/georefresh/georefresh/internal/format"
 )
 
-// Deflate packs at most about 1,030 bytes into one, and only where they are all
-// alike. A .dbf that is nearly all padding stays well under maxRatio.
-const (
-	maxRatio  = 500
-	anyRatio  = 100 << 20 // up to this size
-	encrypted = 1         // among a member's flags
-)
+const encrypted = 1 // among a member's flags
 
 // Member is a file in a zip.
 type Member struct {
@@ -35,12 +29,9 @@ func (m Member) Size() int64 { return int64(min(m.file.UncompressedSize64, forma
 
 // Open returns its bytes. Damage may show only at their end, where the checksum is compared.
 func (m Member) Open(ctx context.Context) (io.ReadCloser, error) {
-	switch size := m.Size(); {
-	case size > format.MaxUnpacked:
-		return nil, fault.Permanentf("split the layer", "%s unpacks to over %d GiB", m, format.MaxUnpacked>>30)
-	case size > anyRatio && uint64(size/maxRatio) > m.file.CompressedSize64:
-		return nil, fault.Permanentf("if it is real data, zip it with less compression", "%s unpacks to over %d times its size", m, maxRatio)
-	case m.file.Flags&encrypted != 0:
+	if err := format.CheckUnpacked(m.String(), int64(m.file.CompressedSize64), m.Size()); err != nil {
+		return nil, err
+	} else if m.file.Flags&encrypted != 0 {
 		return nil, fault.Permanentf("zip it without a password", "%s is encrypted", m)
 	}
 	r, err := m.file.Open()
