@@ -26,7 +26,7 @@ func (i *Inbox) Describe(ctx context.Context) (*pg.Relation, error) {
 	if i.Layout != nil && i.Layout.Survey != nil {
 		return i.firstShape().relation(i.Pipeline), nil
 	}
-	v, err := survey(ctx, i.origin, i.Pipeline, nil)
+	v, err := survey(ctx, i.origin, i.Pipeline, Ask{})
 	if err != nil {
 		return nil, err
 	}

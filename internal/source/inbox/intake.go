@@ -38,18 +38,11 @@ func (i *Inbox) takeAll(ctx context.Context, how manner) error {
 		if err != nil {
 			return err
 		}
-		if len(s.shape.Key) == 0 {
-			v, err := survey(ctx, i.origin, i.Pipeline, s.Position)
-			if err != nil || len(v.Key) == 0 {
-				return err
-			}
-			s.shape = v.shape
-		}
-		ask := Ask{At: s.Position, SkipLost: how == mending && s.Gap != "", Known: s.shape.known}
+		ask := Ask{At: s.Position, SkipLost: how == mending && s.Gap != ""}
 		if ask.SkipLost {
 			i.Log.Warn("going on without what is lost", "cause", s.Gap)
 		}
-		err = i.origin.Deliver(ctx, ask, func(d Delivery) error { return i.take(ctx, s, d, how) })
+		err = i.takeAsked(ctx, s, ask, how)
 		if err == nil && s.Gap != "" { // nothing was there to take, and the gap has gone all the same
 			err = i.noteFault(ctx, s, "", nil)
 		}
@@ -57,6 +50,25 @@ func (i *Inbox) takeAll(ctx context.Context, how manner) error {
 			return i.remember(ctx, s, err)
 		}
 	}
+}
+
+// takeAsked surveys the origin first, while the inbox has no key.
+func (i *Inbox) takeAsked(ctx context.Context, s *state, ask Ask, how manner) error {
+	if len(s.shape.Key) == 0 {
+		v, err := survey(ctx, i.origin, i.Pipeline, ask)
+		switch {
+		case err != nil:
+			return err
+		case len(v.Key) > 0:
+			s.shape = v.shape
+		case v.end == nil, v.records > 0 && i.Pipeline.Source.Version != "": // the deletes' versions will be needed
+			return nil
+		default: // there is no row yet, but the origin must not start afresh each time
+			return i.take(ctx, s, Delivery{Records: func(func(record.Record) error) error { return nil }, Next: v.end}, how)
+		}
+	}
+	ask.Known = s.shape.known
+	return i.origin.Deliver(ctx, ask, func(d Delivery) error { return i.take(ctx, s, d, how) })
 }
 
 // lostError is a delivery that lacks columns which the pipeline reads.

@@ -39,7 +39,7 @@ type Found struct {
 
 // Survey reads the start of an origin, and returns the columns and the key that an inbox would give it.
 func Survey(ctx context.Context, origin Origin, settings *config.Pipeline) (Findings, error) {
-	v, err := survey(ctx, origin, settings, nil)
+	v, err := survey(ctx, origin, settings, Ask{})
 	if err != nil {
 		return Findings{}, err
 	}
@@ -61,7 +61,8 @@ func Survey(ctx context.Context, origin Origin, settings *config.Pipeline) (Find
 type surveyor struct {
 	*typist
 	snapshot bool
-	problem  string // the first
+	problem  string   // the first
+	end      Position // after the last delivery of events
 	// seen has hashes of the values so far. repeats counts those that were among them, of compared.
 	seen              map[uint64]struct{}
 	repeats, compared []int64
@@ -69,12 +70,16 @@ type surveyor struct {
 
 var errEnough = errors.New("enough has been seen")
 
-func survey(ctx context.Context, origin Origin, settings *config.Pipeline, at Position) (*surveyor, error) {
+func survey(ctx context.Context, origin Origin, settings *config.Pipeline, ask Ask) (*surveyor, error) {
 	s := newShape(settings)
 	known := newShape(settings)
 	known.follow(settings)
 	v := &surveyor{typist: newTypist(s, settings, func(string) bool { return false }), seen: map[uint64]struct{}{}}
-	err := origin.Deliver(ctx, Ask{At: at, Known: known.known}, func(d Delivery) error {
+	ask.Known = known.known
+	err := origin.Deliver(ctx, ask, func(d Delivery) error {
+		if !d.Tabular {
+			v.end = d.Next
+		}
 		v.snapshot = v.snapshot || d.Snapshot && d.Tabular
 		if err := d.Records(func(r record.Record) error { v.look(r); return ctx.Err() }); err != nil {
 			return err
