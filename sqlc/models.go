@@ -143,4 +143,5 @@ type Stage struct {
 	State      string
 	Size       int32
 	OpenedAt   time.Time
+	Digests    []int64
 }

@@ -96,11 +96,11 @@ func (q *Queries) OpenStage(ctx context.Context, arg OpenStageParams) (int64, er
 }
 
 const sealStage = `-- name: SealStage :execrows
-UPDATE georefresh.stage SET state = 'ready', size = $2 WHERE number = $1 AND state = 'open'
+UPDATE georefresh.stage SET state = 'ready', size = $2, digests = $3 WHERE number = $1 AND state = 'open'
 `
 
-func (q *Queries) SealStage(ctx context.Context, number int64, size int32) (int64, error) {
-	result, err := q.db.Exec(ctx, sealStage, number, size)
+func (q *Queries) SealStage(ctx context.Context, number int64, size int32, digests []int64) (int64, error) {
+	result, err := q.db.Exec(ctx, sealStage, number, size, digests)
 	if err != nil {
 		return 0, err
 	}
@@ -108,7 +108,7 @@ func (q *Queries) SealStage(ctx context.Context, number int64, size int32) (int6
 }
 
 const stageByNumber = `-- name: StageByNumber :one
-SELECT number, pipeline_id, backlog_id, change_id, definition, state, size, opened_at FROM georefresh.stage WHERE number = $1
+SELECT number, pipeline_id, backlog_id, change_id, definition, state, size, opened_at, digests FROM georefresh.stage WHERE number = $1
 `
 
 func (q *Queries) StageByNumber(ctx context.Context, number int64) (Stage, error) {
@@ -123,6 +123,7 @@ func (q *Queries) StageByNumber(ctx context.Context, number int64) (Stage, error
 		&i.State,
 		&i.Size,
 		&i.OpenedAt,
+		&i.Digests,
 	)
 	return i, err
 }

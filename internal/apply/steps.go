@@ -17,6 +17,7 @@ var steps = []step{
 	// From here on, the delta says what was written and what was refused.
 	clearLetters,
 	queueRows,
+	keepDigests,
 	record,
 	moveCheckpoint,
 

@@ -11,7 +11,7 @@ const week = 7 * 24 * time.Hour
 // UnmarshalYAML decodes over the defaults, so that an explicit zero stays zero.
 func (p *Pipeline) UnmarshalYAML(node *yaml.Node) error {
 	*p = Pipeline{
-		Source:    Source{Capture: CaptureTrigger},
+		Source:    Source{Capture: CaptureTrigger, ScanEvery: time.Minute},
 		Transform: Transform{Repair: RepairStructure, Empty: EmptyKeep, Slow: Slow{Vertices: 50_000, Timeout: 2 * time.Minute}},
 		Target:    Target{SRID: 4326, Deletes: DeletesSoft, ActiveColumn: "is_active", BatchColumn: "batch_id"},
 		Batch:     Batch{Rows: 10_000, Bytes: 64e6},

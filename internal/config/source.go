@@ -43,6 +43,7 @@ type Source struct {
 	Where     string         `yaml:"where"      json:"where,omitempty"`
 	UpdatedAt string         `yaml:"updated_at" json:"updated_at,omitempty"`
 	Lookback  *time.Duration `yaml:"lookback"   json:"-"` // nil: the default for the column's type
+	ScanEvery time.Duration  `yaml:"scan_every" json:"-"` // the rest between a following run's scans, under a snapshot capture
 	Watch     []Watch        `yaml:"watch"      json:"watch,omitempty"`
 
 	// Files is a glob or a URL. It may differ from worker to worker, and hold a secret.
@@ -102,6 +103,9 @@ func (s *Source) derive(folder, database string) {
 		s.Capture = CapturePush
 		s.derivePush()
 	}
+	if s.Capture != CaptureSnapshot {
+		s.ScanEvery = 0
+	}
 	if s.Capture != CaptureWatermark { // they may stay in the file, and are no part of the definition
 		s.UpdatedAt, s.Lookback = "", nil
 	}
@@ -110,8 +114,8 @@ func (s *Source) derive(folder, database string) {
 // sourceKeys has, for each key that names a source, the keys that go with it
 // besides those that every source takes.
 var sourceKeys = map[string][]string{
-	"table": {"database", "capture", "updated_at", "lookback", "watch"},
-	"query": {"database", "capture", "updated_at", "lookback", "watch"},
+	"table": {"database", "capture", "updated_at", "lookback", "scan_every", "watch"},
+	"query": {"database", "capture", "updated_at", "lookback", "scan_every", "watch"},
 	"files": {"contents", "format", "layer", "encoding", "csv", "http", "operation", "poll", "settle", "key_by", "longitude", "latitude", "columns", "version"},
 	"kafka": {"format", "key_by", "longitude", "latitude", "columns", "version"},
 	"push":  {"columns", "version"},

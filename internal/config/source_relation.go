@@ -16,6 +16,7 @@ func (r *reader) relation(at string, s Source) {
 			r.reportf(at+".key", "is required, since a query has no key of its own")
 		}
 	}
+	within(r, at+".scan_every", s.ScanEvery, 0, week)
 	if s.Capture != CaptureWatermark {
 		return
 	}

@@ -75,6 +75,11 @@ func (f *Follower) Run(ctx, term context.Context) error {
 			continue // the pipeline may have changed meanwhile
 		}
 
+		if wait := f.resting(ctx, p); wait > 0 {
+			sleep(term, min(wait, standByFor))
+			continue
+		}
+
 		began = time.Now()
 		outcome, err := f.take(ctx, p)
 		switch {
@@ -103,6 +108,15 @@ func (f *Follower) take(ctx context.Context, p *pipeline.Pipeline) (outcome Outc
 		f.until = time.Time{}
 	}
 	return outcome, err
+}
+
+// resting returns how long the next round must wait for a capture whose looks are costly.
+// A fault is left to that round.
+func (f *Follower) resting(ctx context.Context, p *pipeline.Pipeline) (wait time.Duration) {
+	if pacer, paced := p.Capture.(source.Pacer); paced && f.until.IsZero() && p.State.Baseline == sqlc.BaselineDone && p.State.OpenBacklog == nil {
+		wait, _ = pacer.Rest(ctx)
+	}
+	return wait
 }
 
 // await waits for the source, and reports whether that took less than the longest wait.

@@ -77,6 +77,9 @@ func (p *Pipeline) Remove(ctx context.Context) error {
 		if err := p.removeFootprints(ctx, q, footprints); err != nil {
 			return err
 		}
+		if err := q.ForgetDigests(ctx, now.ID); err != nil {
+			return err
+		}
 		return q.DeletePipeline(ctx, now.ID)
 	})
 }

@@ -137,6 +137,9 @@ func (p *Pipeline) adopt(ctx context.Context, tx pgx.Tx, now sqlc.Pipeline, writ
 	if err := p.dropSpentDecisions(ctx, q); err != nil {
 		return err
 	}
+	if err := q.ForgetDigests(ctx, now.ID); err != nil { // their keys may be another definition's, and the baseline leaves new ones
+		return err
+	}
 
 	definition := sqlc.AddDefinitionParams{PipelineID: now.ID, Number: restart.Definition, Hash: p.Hash, WrittenAt: written, ReplacedAt: time.Now()}
 	if definition.Settings, err = json.Marshal(p.Config.Definition()); err != nil {

@@ -71,6 +71,12 @@ type Rehearser interface {
 	Rehearse(ctx context.Context, anew bool, fn func() error) error
 }
 
+// Pacer is a capture whose every look costs the source much.
+type Pacer interface {
+	// Rest returns how long a following run must still wait before its next look.
+	Rest(ctx context.Context) (time.Duration, error)
+}
+
 // Lag is how far a checkpoint is behind its source.
 type Lag struct {
 	Changes int64
@@ -136,6 +142,8 @@ type Row struct {
 	// Vertices counts the geometry's points in the source. Text cannot tell a
 	// point of NaNs from an empty one, but this can.
 	Vertices []byte
+	// Digest is a hash of the values, for a capture that compares them with those last applied.
+	Digest int64
 	// Problem is the reason why the row is a dead letter already, if it is.
 	Problem string
 	// Raw is the record as it came, where the values do not tell all. It goes into the dead letter.

@@ -21,6 +21,7 @@ type landed struct {
 	count     int32
 	good, bad []int32
 	reasons   []string // for bad
+	digests   []int64  // of all rows
 }
 
 func (l *landed) refuse(row int32, reason string) {
@@ -78,17 +79,19 @@ type copier struct {
 	rows     map[string]int32 // by key
 	found    []int32
 	problems map[int32]string
+	digests  []int64 // those of rows that share a key add up
 }
 
 func (c *copier) write(row source.Row) error {
 	if first, repeated := c.rows[row.Key]; repeated {
+		c.digests[first-1] += row.Digest
 		if c.problems[first] == "" {
 			c.problems[first] = "several rows have this key"
 		}
 		return nil
 	}
 	n := int32(len(c.rows) + 1)
-	c.rows[row.Key] = n
+	c.rows[row.Key], c.digests = n, append(c.digests, row.Digest)
 
 	// A bufio.Writer keeps its first error, and the last write here returns it.
 	_, _ = c.out.Write(strconv.AppendInt(c.out.AvailableBuffer(), int64(n), 10))
@@ -130,7 +133,7 @@ func (c *copier) field(value []byte) {
 }
 
 func (c *copier) sorted() landed {
-	l := landed{count: int32(len(c.rows))}
+	l := landed{count: int32(len(c.rows)), digests: c.digests}
 	for _, n := range c.found {
 		if problem := c.problems[n]; problem != "" {
 			l.refuse(n, problem)

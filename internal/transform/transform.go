@@ -58,7 +58,10 @@ func (j Job) Run(ctx context.Context) (number int64, err error) {
 		if err := j.stage(ctx, tx, sqlc.StageRows, number, rows); err != nil {
 			return err
 		}
-		if sealed, err := sqlc.New(tx).SealStage(ctx, number, rows.count); err != nil || sealed == 1 {
+		if j.Config.Source.Capture != config.CaptureSnapshot {
+			rows.digests = nil
+		}
+		if sealed, err := sqlc.New(tx).SealStage(ctx, number, rows.count, rows.digests); err != nil || sealed == 1 {
 			return err
 		}
 		return errVoid

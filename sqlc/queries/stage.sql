@@ -3,7 +3,7 @@ INSERT INTO georefresh.stage (pipeline_id, backlog_id, change_id, definition) VA
 RETURNING number;
 
 -- name: SealStage :execrows
-UPDATE georefresh.stage SET state = 'ready', size = $2 WHERE number = $1 AND state = 'open';
+UPDATE georefresh.stage SET state = 'ready', size = $2, digests = $3 WHERE number = $1 AND state = 'open';
 
 -- name: StageByNumber :one
 SELECT * FROM georefresh.stage WHERE number = $1;
