@@ -32,7 +32,7 @@ var queryName = config.Table{Name: "query"}
 // Only a table's columns have numbers: the others are made anew with each definition.
 func InspectSource(ctx context.Context, db *pgxpool.Pool, settings config.Source) (*pg.Relation, error) {
 	if settings.Query != "" {
-		return inspectQuery(ctx, db, settings.Query)
+		return inspectQuery(ctx, db, settings)
 	}
 	table := settings.Table
 	source, err := pg.Inspect(ctx, db, table)
@@ -52,10 +52,10 @@ func InspectSource(ctx context.Context, db *pgxpool.Pool, settings config.Source
 	return source, nil
 }
 
-func inspectQuery(ctx context.Context, db *pgxpool.Pool, query string) (*pg.Relation, error) {
+func inspectQuery(ctx context.Context, db *pgxpool.Pool, settings config.Source) (*pg.Relation, error) {
 	source := &pg.Relation{Table: queryName, Kind: Query}
 	err := pg.Read(ctx, db, func(tx pgx.Tx) (err error) {
-		source.Columns, err = pg.Describe(ctx, tx, "SELECT * FROM "+Subquery(query)+" query")
+		source.Columns, err = pg.Describe(ctx, tx, "SELECT * FROM "+From(settings))
 		return err
 	})
 	if err != nil {
@@ -67,6 +67,35 @@ func inspectQuery(ctx context.Context, db *pgxpool.Pool, query string) (*pg.Rela
 		}
 	}
 	return source, nil
+}
+
+// CheckCapture refuses a capture that cannot see the changes of such a source.
+func CheckCapture(source *pg.Relation, settings config.Source) error {
+	const blind = "use `capture: snapshot`, which compares all rows, or `capture: watermark` if a column rises with every change"
+	what := fmt.Sprintf("the source %s is a %s", source.Table, KindNames[source.Kind])
+	if source.Kind == Query {
+		what = "the source is a query"
+	}
+	switch {
+	case source.IsTable(), settings.Capture == config.CaptureSnapshot, settings.Capture == config.CaptureWatermark:
+		return nil
+	case source.Kind == MaterializedView, source.Kind == ForeignTable:
+		return fault.Permanentf(blind, "%s, whose changes `capture: %s` cannot see", what, settings.Capture)
+	case settings.Capture == config.CaptureLogical:
+		return fault.Permanentf("use `capture: trigger` and list the tables under it in source.watch; or "+blind,
+			"%s, whose changes `capture: logical` cannot see", what)
+	case len(settings.Watch) == 0:
+		return fault.Permanentf("list the tables under it in source.watch; or "+blind, "%s, and has no rows of its own for a trigger", what)
+	}
+	return nil
+}
+
+// From is the source in a FROM clause, under the name by which the configured SQL knows it.
+func From(settings config.Source) string {
+	if settings.Query != "" {
+		return Subquery(settings.Query) + " " + queryName.SQL()
+	}
+	return settings.Table.SQL()
 }
 
 // Subquery fences a query from the configuration, which may end in a semicolon.

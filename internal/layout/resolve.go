@@ -30,6 +30,8 @@ type resolver struct {
 	db         pgx.Tx // on the target's database
 	source     *pg.Relation
 	landed     map[string]pg.Column
+	// hidden is the source's own column with the name of a computed geometry, if there is one.
+	hidden *Input
 }
 
 // Resolve lays out a definition. It only reads. earlier may be nil.
@@ -46,10 +48,13 @@ func Resolve(ctx context.Context, target pgx.Tx, source *pg.Relation, d config.D
 		return nil, err
 	}
 	r.KeyUnique = source.IsUnique(r.SourceKey.Names())
-	if r.SourceGeometry, err = SourceGeometry(source, d.Source.Geometry); err != nil {
+	if err := r.watch(); err != nil {
 		return nil, err
 	}
 	if err := r.land(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.findGeometry(ctx); err != nil {
 		return nil, err
 	}
 	fields, err := r.selectFields(earlier)
@@ -235,10 +240,15 @@ func (r *resolver) assemble(fields []Field) error {
 		r.Key = append(r.Key, c)
 	}
 	for _, c := range r.source.Columns {
-		if c.Name == r.ActiveInput || slices.ContainsFunc(fields, func(f Field) bool { return f.From == c.Name || mentions(f.Expression, c.Name) }) {
+		used := c.Name == r.ActiveInput || mentions(r.Computed, c.Name) ||
+			slices.ContainsFunc(fields, func(f Field) bool { return f.From == c.Name || mentions(f.Expression, c.Name) })
+		if used && (r.Computed == "" || c.Name != computedName) {
 			c.Identity = false
 			r.Inputs = append(r.Inputs, Input{Column: c, Landed: r.landed[c.Name].Type})
 		}
+	}
+	if r.hidden != nil && mentions(r.Computed, computedName) {
+		r.Inputs = append(r.Inputs, *r.hidden)
 	}
 	return nil
 }

@@ -35,7 +35,7 @@ func SourceGeometry(source *pg.Relation, configured string) (pg.Column, error) {
 	}
 	switch {
 	case len(names) == 0:
-		return pg.Column{}, fault.Permanentf("choose a table that has one",
+		return pg.Column{}, fault.Permanentf("choose a table that has one, or set source.geometry to SQL such as ST_Point(lon, lat, 4326)",
 			"the source table %s has no geometry or geography column", source.Table)
 	case configured == "" && len(names) == 1:
 		configured = names[0]

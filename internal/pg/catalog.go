@@ -89,6 +89,8 @@ type Relation struct {
 	Comment string
 	Columns []Column
 	Indexes []Index
+	// Watched is set for a source, and has the tables of source.watch.
+	Watched []*Relation
 	// Provisional is set for a source whose columns are unknown until its first row comes.
 	Provisional bool
 	// Survey is what describing such a source has found out, to save it a second look.

@@ -42,7 +42,16 @@ func kindOf(settings *config.Pipeline) (kind, error) {
 }
 
 func describeRelation(ctx context.Context, env source.Env) (*pg.Relation, error) {
-	return layout.InspectSource(ctx, env.DB, env.Pipeline.Source)
+	settings := env.Pipeline.Source
+	relation, err := layout.InspectSource(ctx, env.DB, settings)
+	if err != nil {
+		return nil, err
+	}
+	if err := layout.CheckCapture(relation, settings); err != nil {
+		return nil, err
+	}
+	relation.Watched, err = layout.InspectWatched(ctx, env.DB, settings)
+	return relation, err
 }
 
 func newTable(env source.Env) *table.Table {

@@ -30,11 +30,12 @@ func (l *landed) refuse(row int32, reason string) {
 
 // land streams the selected rows into the temporary table georefresh_source.
 func (j Job) land(ctx context.Context, tx pgx.Tx, order func(func() error) error) (landed, error) {
-	inputs, geometry := j.Target.Layout.Inputs, j.Target.Layout.SourceGeometry
+	inputs, storage := j.Target.Layout.Inputs, ""
 	// Values land as text, and are parsed where a failure costs one row: another
 	// server may have values that this one lacks, such as a new label of an enum.
 	columns := pg.List(inputs, func(_ int, c layout.Input) string {
-		if c.Name == geometry.Name {
+		if j.Target.Layout.IsShape(c) {
+			storage = "ALTER TABLE georefresh_source ALTER " + pg.Name(c.Name) + " SET STORAGE EXTERNAL"
 			return pg.Name(c.Name) + " geometry"
 		}
 		return pg.Name(c.Name) + " text"
@@ -44,7 +45,7 @@ func (j Job) land(ctx context.Context, tx pgx.Tx, order func(func() error) error
 			georefresh_n integer PRIMARY KEY, georefresh_key text, georefresh_found boolean, georefresh_vertices integer,
 			georefresh_raw text, %s
 		) ON COMMIT DROP;
-		ALTER TABLE georefresh_source ALTER %s SET STORAGE EXTERNAL`, columns, pg.Name(geometry.Name)))
+		%s`, columns, storage))
 	if err != nil {
 		return landed{}, err
 	}

@@ -16,7 +16,7 @@ import (
 var stageSQL string
 
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
-	"name": pg.Name, "literal": pg.Literal, "valid": target.Valid, "hasPrefix": strings.HasPrefix,
+	"name": pg.Name, "literal": pg.Literal, "expression": pg.Expression, "valid": target.Valid, "hasPrefix": strings.HasPrefix,
 }).Parse(stageSQL))
 
 // statements are the templates of stage.sql.tmpl, filled in for one job and one table of staged rows.
@@ -37,7 +37,7 @@ func (j Job) statements(into string) (s statements, err error) {
 		Neighbours, Into       string
 	}{
 		Transform: j.Config.Transform, Layout: l, SourceSRID: j.Config.Source.SRID, TargetSRID: j.Config.Target.SRID,
-		Attributes: slices.DeleteFunc(slices.Clone(l.Inputs), func(c layout.Input) bool { return c.Name == l.SourceGeometry.Name }),
+		Attributes: slices.DeleteFunc(slices.Clone(l.Inputs), l.IsShape),
 		Kind:       shape.Kind, SlowPath: j.Slow, Neighbours: j.Target.Neighbours("r.shape", "r.key", j.Config.Transform.Snap),
 		Into: into,
 	}

@@ -100,7 +100,7 @@ func TestMistakesInTheConfigurationNameTheirCause(t *testing.T) {
 	f := setup(t, "CREATE VIEW v AS TABLE t; CREATE TABLE flat (id int PRIMARY KEY); CREATE TABLE two (id int PRIMARY KEY, a geometry, b geography)", byTrigger)
 	for _, tc := range []struct{ source, more, says string }{
 		{"table: nowhere", "", "the source table nowhere does not exist; correct source.table"},
-		{"table: v", "", "is not a table"},
+		{"table: v", "", "is a view, and has no rows of its own for a trigger; list the tables under it in source.watch"},
 		{"table: flat", "", "has no geometry or geography column"},
 		{"table: two", "", `several geometry columns: "a", "b"; name one as source.geometry`},
 		{"table: t, key: [nope]", "", `has no column "nope"; correct source.key`},

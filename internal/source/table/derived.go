@@ -6,48 +6,72 @@ import (
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/layout"
 	"github.com/georefresh/georefresh/internal/pg"
 )
 
-// Ingredient is a relation that the source reads.
+// Ingredient is a relation that a source reads.
 type Ingredient struct {
 	OID          uint32
 	Schema, Name string
 	Kind         string // pg_class.relkind
-	// Definition is a view's, with those of the users' functions that it calls.
-	Definition string
+	// SQL is a view's query.
+	SQL string
+	// Stamp is a digest of a view's parsed query and of the users' functions that it
+	// calls. Unlike SQL, it does not depend on the role's settings or on a rename.
+	Stamp string
+	// Under is set where a view among the ingredients reads it.
+	Under bool
 }
 
-// Ingredients lists the relations that the source and its `where` read, through any
+// Table is its name.
+func (i Ingredient) Table() config.Table { return config.Table{Schema: i.Schema, Name: i.Name} }
+
+// Ingredients lists the relations that a source and its `where` read, through any
 // depth of views. The server locks just those as it parses a query, which takes no
 // right on them. It does not look into functions.
-func (t *Table) Ingredients(ctx context.Context) (all []Ingredient, err error) {
-	err = pg.Read(ctx, t.DB, func(tx pgx.Tx) error {
-		query := fmt.Sprintf("SELECT FROM %s WHERE %s", t.from(), pg.Expression(t.Pipeline.Source.Where))
+func Ingredients(ctx context.Context, db *pgxpool.Pool, settings config.Source) (all []Ingredient, err error) {
+	err = pg.Read(ctx, db, func(tx pgx.Tx) error {
+		query := fmt.Sprintf("SELECT FROM %s WHERE %s", layout.From(settings), pg.Expression(settings.Where))
 		if _, err := tx.Conn().PgConn().Prepare(ctx, "", query, nil); err != nil {
 			return err
 		}
+		oids, err := pg.Values[uint32](ctx, tx, locked)
+		if err != nil {
+			return err
+		}
 		all, err = pg.Structs[Ingredient](ctx, tx, `
-			SELECT c.oid, n.nspname, c.relname, c.relkind::text, coalesce(r.ev_action::text, '') || ARRAY(
-				SELECT p.prosrc || coalesce(p.prosqlbody::text, '') FROM pg_depend d JOIN pg_proc p ON (p.tableoid, p.oid) = (d.refclassid, d.refobjid)
-				WHERE (d.classid, d.objid) = (r.tableoid, r.oid)
-				  AND NOT EXISTS (SELECT FROM pg_depend e WHERE (e.classid, e.objid, e.deptype) = (p.tableoid, p.oid, 'e'))
-				ORDER BY p.oid)::text
+			SELECT c.oid, n.nspname, c.relname, c.relkind::text,
+				CASE c.relkind WHEN 'v' THEN pg_get_viewdef(c.oid) ELSE '' END,
+				encode(sha256(convert_to(coalesce(r.ev_action::text, '') || ARRAY(
+					SELECT p.prosrc || coalesce(p.prosqlbody::text, '')
+					FROM pg_depend d JOIN pg_proc p ON (p.tableoid, p.oid) = (d.refclassid, d.refobjid)
+					WHERE (d.classid, d.objid) = (r.tableoid, r.oid)
+					  AND NOT EXISTS (SELECT FROM pg_depend e WHERE (e.classid, e.objid, e.deptype) = (p.tableoid, p.oid, 'e'))
+					ORDER BY p.oid)::text, 'UTF8')), 'hex'),
+				EXISTS (SELECT FROM pg_depend d JOIN pg_rewrite above ON (above.tableoid, above.oid) = (d.classid, d.objid)
+					WHERE (d.refclassid, d.refobjid) = (c.tableoid, c.oid) AND above.ev_class = ANY ($1) AND above.ev_class <> c.oid)
 			FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 			LEFT JOIN pg_rewrite r ON r.ev_class = c.oid AND r.ev_type = '1'
-			WHERE c.oid = ANY (ARRAY(`+locked+`)) AND c.relkind IN ('r', 'p', 'v', 'm', 'f') ORDER BY c.oid`)
+			WHERE c.oid = ANY ($1) AND c.relkind IN ('r', 'p', 'v', 'm', 'f') ORDER BY c.oid`, oids)
 		return err
 	})
-	return all, t.Explain(err)
+	return all, err
+}
+
+// settings are the source's, with the schema that its table was found in.
+func (t *Table) settings() config.Source {
+	settings := t.Pipeline.Source
+	settings.Table = t.Layout.Source
+	return settings
 }
 
 // Inspect describes the source as it is now.
 func (t *Table) Inspect(ctx context.Context) (*pg.Relation, error) {
-	settings := t.Pipeline.Source
-	settings.Table = t.Layout.Source
-	return layout.InspectSource(ctx, t.DB, settings)
+	return layout.InspectSource(ctx, t.DB, t.settings())
 }
 
 // derivedState is State for a source that is not a table.
@@ -60,13 +84,13 @@ func (t *Table) derivedState(ctx context.Context, db pg.DB) (State, error) {
 	if err := t.Layout.Drift(t.Pipeline.Name, relation.Columns); err != nil {
 		return s, err
 	}
-	ingredients, err := t.Ingredients(ctx)
+	ingredients, err := Ingredients(ctx, t.DB, t.settings())
 	if err != nil {
-		return s, err
+		return s, t.Explain(err)
 	}
 	sum := sha256.New()
 	for _, i := range ingredients {
-		_, _ = fmt.Fprintln(sum, i.OID, i.Definition)
+		_, _ = fmt.Fprintln(sum, i.OID, i.Stamp)
 	}
 	s.Definition = fmt.Sprintf("%x", sum.Sum(nil)[:8])
 	err = db.QueryRow(ctx, `

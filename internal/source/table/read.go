@@ -52,10 +52,14 @@ func (t *Table) readKeys(ctx context.Context, tx pgx.Tx, keys []string, each fun
 			return err
 		}
 	}
+	join, args, err := t.lookup(ctx, tx, keys, source.Filter{})
+	if err != nil {
+		return err
+	}
 	// Two texts can be one key, such as 1.0 and 1.00.
-	from := fmt.Sprintf("(SELECT DISTINCT ON (%s) key FROM unnest($1::text[]) key) k %s", key.Typed("key"), t.lookup(source.Filter{}))
+	from := fmt.Sprintf("(SELECT DISTINCT ON (%s) key FROM unnest($1::text[]) key) k %s", key.Typed("key"), join)
 	text := fmt.Sprintf("CASE WHEN %s THEN %s ELSE k.key END", t.found(), key.Text("t"))
-	return t.stream(ctx, tx, t.found(), text, from, []any{keys}, func(row source.Row) error {
+	return t.stream(ctx, tx, t.found(), text, from, args, func(row source.Row) error {
 		if partial[row.Key] {
 			return nil
 		}
@@ -65,7 +69,11 @@ func (t *Table) readKeys(ctx context.Context, tx pgx.Tx, keys []string, each fun
 
 // stream passes the rows on as the server sends them, in text and undecoded.
 func (t *Table) stream(ctx context.Context, tx pgx.Tx, found, key, from string, args []any, each func(source.Row) error) error {
-	sql := fmt.Sprintf("SELECT %s, %s, ST_NPoints(t.%s::geometry), %s FROM %s", found, key, pg.Name(t.Layout.SourceGeometry.Name),
+	vertices := "ST_NPoints(t." + pg.Name(t.Layout.SourceGeometry.Name) + "::geometry)"
+	if t.Layout.Computed != "" {
+		vertices = "NULL"
+	}
+	sql := fmt.Sprintf("SELECT %s, %s, %s, %s FROM %s", found, key, vertices,
 		pg.List(t.Layout.Inputs, func(_ int, c layout.Input) string { return "t." + pg.Name(c.Name) }), from)
 	rows, err := tx.Query(ctx, sql, append([]any{pgx.QueryResultFormats{pgx.TextFormatCode}}, args...)...)
 	if err != nil {
@@ -87,6 +95,10 @@ func (t *Table) stream(ctx context.Context, tx pgx.Tx, found, key, from string, 
 
 // Probe implements [source.Reader].
 func (t *Table) Probe(ctx context.Context, f source.Filter) error {
+	if f.BBox != nil && t.Layout.Computed != "" {
+		return fault.Permanentf("use --where on the columns that it is made of",
+			"source.geometry is an expression, so the source %s has no shapes to hold against a box", t.Layout.Source)
+	}
 	return t.Snapshot(ctx, func(tx pgx.Tx) error {
 		return t.Explain(pg.ExecAll(ctx, tx, fmt.Sprintf("SELECT FROM %s t ORDER BY %s LIMIT 0", t.layer(f), t.Key().Columns("t"))))
 	})
@@ -98,8 +110,14 @@ func (t *Table) Explain(err error) error {
 		return nil
 	}
 	err = fmt.Errorf("reading the source %s: %w", t.Layout.Source, err)
-	if fault.Code(err) == pgerrcode.InsufficientPrivilege {
-		return fault.WithRemedy(err, "the role needs SELECT on the table, and BYPASSRLS if row-level security hides rows from it")
+	rights := "the role needs SELECT on the table, and BYPASSRLS if row-level security hides rows from it"
+	sql := "source.where, and a backfill's --where,"
+	if !t.IsTable() {
+		rights += "; for a table under a view that is the view's owner, unless the view has security_invoker"
+		sql = "the " + layout.KindNames[t.Layout.SourceKind] + ", " + sql
 	}
-	return fault.WithRemedy(err, "see that source.where, and a backfill's --where, are valid SQL for every row")
+	if fault.Code(err) == pgerrcode.InsufficientPrivilege {
+		return fault.WithRemedy(err, rights)
+	}
+	return fault.WithRemedy(err, "see that "+sql+" are valid SQL for every row")
 }

@@ -20,7 +20,7 @@ const locked = `SELECT relation FROM pg_locks WHERE pid = pg_backend_pid() AND l
 // by us. There Snapshot fails afterwards if that has happened, and a retry mends it.
 func (t *Table) Snapshot(ctx context.Context, fn func(pgx.Tx) error) error {
 	return pg.Read(ctx, t.DB, func(tx pgx.Tx) error {
-		if t.IsTable() {
+		if t.IsTable() && !t.keysOnly() {
 			if _, err := tx.Exec(ctx, "LOCK TABLE "+t.Name()+" IN ACCESS SHARE MODE"); err != nil {
 				return fmt.Errorf("reading the source %s: %w", t.Layout.Source, err)
 			}

@@ -8,7 +8,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/georefresh/georefresh/internal/fault"
-	"github.com/georefresh/georefresh/internal/layout"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/source"
 )
@@ -135,19 +134,6 @@ func Within(ctx context.Context, db pg.DB, part uint32) (string, error) {
 func (t *Table) Restored() *source.GapError {
 	return &source.GapError{Cause: fmt.Sprintf(
 		"the source of %s is older than the checkpoint: it was restored from a backup, or is a standby that lags", t.Layout.Source)}
-}
-
-// Risks lists what makes reading by key slow or unsure.
-func (t *Table) Risks(relation *pg.Relation) []string {
-	if relation.IsUnique(t.Key().Names()) || !t.IsTable() && relation.Kind != layout.MaterializedView {
-		return nil
-	}
-	risk := "rows that share a key become a dead letter"
-	if !relation.IsIndexed("btree", t.Key()[0].Name) {
-		risk = "every batch scans the table, and " + risk
-	}
-	return []string{fmt.Sprintf("%s has no unique index on its key, so %s; run CREATE UNIQUE INDEX ON %s (%s)",
-		t.Layout.Source, risk, t.Layout.Source, pg.List(t.Key(), func(_ int, c pg.Column) string { return pg.Name(c.Name) }))}
 }
 
 // IsStandby reports whether the source is a read-only replica.

@@ -34,40 +34,22 @@ func (t *Table) Name() string {
 // IsTable reports whether the source is a plain or a partitioned table.
 func (t *Table) IsTable() bool { return t.Layout.SourceKind == "" }
 
-// from is the source under the name by which the configured SQL knows it.
-func (t *Table) from() string {
-	if t.Layout.SourceKind == layout.Query {
-		return t.Name() + " " + t.Layout.Source.SQL()
-	}
-	return t.Name()
-}
-
 // Key is the table's key.
 func (t *Table) Key() pg.Key { return t.Layout.SourceKey }
+
+// keysOnly is set for a watched table, whose rows are no layer. The role may have rights on just a few of its columns.
+func (t *Table) keysOnly() bool { return len(t.Layout.Inputs) == 0 }
 
 // layer is a subquery of the rows that belong to the layer and match f. The
 // configured SQL stands alone in it, so no name of ours can shadow a column.
 func (t *Table) layer(f source.Filter) string {
 	columns := pg.List(t.Layout.Inputs, func(_ int, c layout.Input) string { return pg.Name(c.Name) })
-	sql := fmt.Sprintf("SELECT %s FROM %s WHERE %s AND %s", columns, t.from(), pg.Expression(t.Pipeline.Source.Where), pg.Expression(f.Where))
+	sql := fmt.Sprintf("SELECT %s FROM %s WHERE %s AND %s", columns, layout.From(t.settings()), pg.Expression(t.Pipeline.Source.Where), pg.Expression(f.Where))
 	if f.BBox != nil {
 		sql += " AND " + pg.Overlaps(t.Layout.SourceGeometry, t.Pipeline.Source.SRID, f.BBox)
 	}
 	return "(" + sql + ")"
 }
-
-// lookup joins the keys k.key to their rows t, whose columns are NULL if there is none.
-func (t *Table) lookup(f source.Filter) string {
-	match := t.Key().Compare("t", "=", "k.key")
-	if !t.Layout.KeyUnique { // there may be no index, and then one scan beats one for each key
-		return fmt.Sprintf("LEFT JOIN %s t ON %s", t.layer(f), match)
-	}
-	// OFFSET 0 keeps the planner from scanning the table for a large batch.
-	return fmt.Sprintf("LEFT JOIN LATERAL (SELECT * FROM %s t WHERE %s OFFSET 0) t ON true", t.layer(f), match)
-}
-
-// found is the SQL for "lookup found a row".
-func (t *Table) found() string { return t.Key().Whole("t") }
 
 // size is the SQL for the bytes of the row t. It reads no TOAST data, so a
 // value that is not a string counts as it is stored, compressed or not.
@@ -94,54 +76,46 @@ func (t *Table) Fit(ctx context.Context, keys []string, bytes config.Bytes) (n i
 
 // FitIn is Fit within a snapshot.
 func (t *Table) FitIn(ctx context.Context, tx pgx.Tx, keys []string, bytes config.Bytes) (n int, err error) {
-	if len(keys) <= 1 {
+	if len(keys) <= 1 || t.keysOnly() {
 		return len(keys), nil
+	}
+	join, args, err := t.lookup(ctx, tx, keys, source.Filter{})
+	if err != nil {
+		return 0, err
 	}
 	err = tx.QueryRow(ctx, fmt.Sprintf(`
 		SELECT coalesce(max(n), 1) FROM (
 			SELECT k.n, sum(%s) OVER (ORDER BY k.n) AS total
 			FROM unnest($1::text[]) WITH ORDINALITY k(key, n) %s) sized
-		WHERE total <= $2::bigint`, t.size(), t.lookup(source.Filter{})), keys, int64(bytes)).Scan(&n)
+		WHERE total <= $%d::bigint`, t.size(), join, len(args)+1), append(args, int64(bytes))...).Scan(&n)
 	return n, t.Explain(err)
 }
 
 // Missing implements [source.Reader].
 func (t *Table) Missing(ctx context.Context, keys []string, f source.Filter) (missing []string, err error) {
 	err = t.Snapshot(ctx, func(tx pgx.Tx) error {
-		missing, err = pg.Values[string](ctx, tx, t.missing("SELECT unnest($1::text[]) AS key", f), keys)
+		join, args, err := t.lookup(ctx, tx, keys, f)
+		if err != nil {
+			return err
+		}
+		missing, err = pg.Values[string](ctx, tx, t.missing("SELECT unnest($1::text[]) AS key", join), args...)
 		return t.Explain(err)
 	})
 	return missing, err
 }
 
-func (t *Table) missing(keys string, f source.Filter) string {
+func (t *Table) missing(keys, join string) string {
 	gone := "NOT " + t.found()
 	if t.Layout.ActiveInput != "" {
 		gone += " OR NOT t." + pg.Name(t.Layout.ActiveInput)
 	}
-	return fmt.Sprintf("SELECT k.key FROM (%s) k %s WHERE %s", keys, t.lookup(f), gone)
+	return fmt.Sprintf("SELECT k.key FROM (%s) k %s WHERE %s", keys, join, gone)
 }
 
 // Vanishing passes on those keys of a query that have no active row, a batch at a time.
 func (t *Table) Vanishing(ctx context.Context, keys string, args []any, each func([]string) error) error {
 	return t.Snapshot(ctx, func(tx pgx.Tx) error {
-		rows, err := tx.Query(ctx, t.missing(keys, source.Filter{}), args...)
-		if err != nil {
-			return t.Explain(err)
-		}
-		var key string
-		var part []string
-		_, err = pgx.ForEachRow(rows, []any{&key}, func() error {
-			if part = append(part, key); len(part) < 10_000 {
-				return nil
-			}
-			defer func() { part = part[:0] }()
-			return each(part)
-		})
-		if err != nil || len(part) == 0 {
-			return t.Explain(err)
-		}
-		return each(part)
+		return t.Explain(EachPart(ctx, tx, t.missing(keys, t.join(source.Filter{})), args, each))
 	})
 }
 

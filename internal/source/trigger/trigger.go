@@ -83,13 +83,7 @@ func decode(at source.Checkpoint) (p position, err error) {
 func (c *Capture) Rereads() bool { return false }
 
 // Risks implements [source.Capture].
-func (c *Capture) Risks(ctx context.Context) ([]string, error) {
-	relation, err := pg.Inspect(ctx, c.DB, c.Layout.Source)
-	if err != nil || relation == nil {
-		return nil, err
-	}
-	return c.Table.Risks(relation), nil
-}
+func (c *Capture) Risks(ctx context.Context) ([]string, error) { return c.ChangeRisks(ctx) }
 
 // Start implements [source.Capture].
 func (c *Capture) Start(ctx context.Context) (source.Checkpoint, error) {

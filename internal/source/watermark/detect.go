@@ -24,8 +24,8 @@ const (
 )
 
 // writtenSince is the SQL for the row versions of that transaction and later ones.
-func writtenSince(xid uint64) string {
-	if xid == 0 {
+func (c *Capture) writtenSince(xid uint64) string {
+	if xid == 0 || !c.IsTable() {
 		return "true"
 	}
 	return fmt.Sprintf("age(t.xmin) <= age('%d'::xid8::xid)", xid)
@@ -39,6 +39,9 @@ func (c *Capture) Detect(ctx context.Context, at source.Checkpoint, limit config
 	}
 	if p.Pass == nil {
 		if err := c.observe(ctx, &p); err != nil {
+			return page, err
+		}
+		if err := c.sumUp(ctx, &p); err != nil {
 			return page, err
 		}
 	}
@@ -95,13 +98,6 @@ func (c *Capture) page(ctx context.Context, tx pgx.Tx, p *position, w column, li
 // is "" where the table's constraints rule the phase out.
 func (c *Capture) query(p position, w column) (query string, args []any) {
 	key, cursor := c.Key(), p.Pass
-	// A row written since the pass began is left to the next one, so that the
-	// pass ends however busy the source is; but not if the floor may pass it.
-	timely := "NOT " + writtenSince(cursor.XMax)
-	if p.Newest != nil {
-		timely = fmt.Sprintf("(%s <= %s OR %s)", w.sql(), w.literal(*p.Newest), timely)
-	}
-
 	var where, order, after string
 	switch {
 	case cursor.Phase == valued:
@@ -123,7 +119,26 @@ func (c *Capture) query(p position, w column) (query string, args []any) {
 		where, args = where+" AND "+after, []any{*cursor.Key}
 	}
 	return fmt.Sprintf("SELECT %s AS georefresh_key, %s::text AS georefresh_value FROM %s t WHERE %s AND %s AND %s ORDER BY %s",
-		key.Text("t"), w.sql(), c.Name(), where, writtenSince(p.Seen), timely, order), args
+		key.Text("t"), w.sql(), c.Name(), where, c.writtenSince(p.Seen), c.timely(p, w), order), args
+}
+
+// timely is the SQL that leaves a row written since the pass began to the next one, so
+// that the pass ends however busy the source is; but not if the floor may pass it.
+func (c *Capture) timely(p position, w column) string {
+	early := "NOT " + c.writtenSince(p.Pass.XMax)
+	switch {
+	case c.IsTable():
+	case p.Newest == nil:
+		early = "true"
+	case w.IsInteger():
+		early = w.sql() + " IS NULL"
+	default: // a value up to now can only have been written since
+		early = fmt.Sprintf("(%s <= %s) IS NOT TRUE", w.sql(), w.now())
+	}
+	if p.Newest == nil {
+		return early
+	}
+	return fmt.Sprintf("(%s <= %s OR %s)", w.sql(), w.literal(*p.Newest), early)
 }
 
 // pending is a query of the keys, and values, of all rows that are yet to be read.
@@ -135,7 +150,7 @@ func (c *Capture) pending(ctx context.Context, at source.Checkpoint) (query stri
 	if w, err = c.column(ctx, c.DB, p.State.Table); err != nil {
 		return "", w, err
 	}
-	where := fmt.Sprintf("(%s OR %s IS NULL) AND %s", p.Floor.Bound.above(w), w.sql(), writtenSince(p.Seen))
+	where := fmt.Sprintf("(%s OR %s IS NULL) AND %s", p.Floor.Bound.above(w), w.sql(), c.writtenSince(p.Seen))
 	return fmt.Sprintf("SELECT %s AS key, %s AS value FROM %s t WHERE %s", c.Key().Text("t"), w.sql(), c.Name(), where), w, nil
 }
 
@@ -143,6 +158,9 @@ func (c *Capture) pending(ctx context.Context, at source.Checkpoint) (query stri
 func (c *Capture) Lag(ctx context.Context, at source.Checkpoint, limit int64) (lag source.Lag, err error) {
 	pending, w, err := c.pending(ctx, at)
 	if err != nil {
+		return lag, err
+	}
+	if same, err := c.unchanged(ctx, at, w); same || err != nil {
 		return lag, err
 	}
 	age := "interval '0'"

@@ -68,11 +68,7 @@ func (c *Capture) observe(ctx context.Context, p *position) error {
 func (c *Capture) newest(ctx context.Context, tx pgx.Tx, w column) (*bound, error) {
 	value, sane := "max(%s)", "true"
 	if !w.IsInteger() {
-		now := "statement_timestamp()"
-		if w.Bare == timestamp { // its default writes the server's local time
-			now = "(" + now + " AT TIME ZONE (SELECT reset_val FROM pg_settings WHERE name = 'TimeZone'))"
-		}
-		value, sane = "(extract(epoch FROM max(%s)) * 1000000)", fmt.Sprintf("%s BETWEEN '1000-01-01' AND %s", w.sql(), now)
+		value, sane = "(extract(epoch FROM max(%s)) * 1000000)", fmt.Sprintf("%s BETWEEN '1000-01-01' AND %s", w.sql(), w.now())
 	}
 	var newest *int64
 	err := tx.QueryRow(ctx, fmt.Sprintf("SELECT "+value+"::bigint FROM %s t WHERE %s", w.sql(), c.Name(), sane)).Scan(&newest)

@@ -9,6 +9,9 @@ import (
 
 // Risks implements [source.Capture].
 func (c *Capture) Risks(ctx context.Context) ([]string, error) {
+	if !c.IsTable() {
+		return c.viewRisks(ctx)
+	}
 	relation, err := pg.Inspect(ctx, c.DB, c.Layout.Source)
 	if err != nil || relation == nil {
 		return nil, err

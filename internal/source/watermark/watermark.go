@@ -39,6 +39,9 @@ type position struct {
 	// Newest is the highest value met so far, while the server that started at Booted ran.
 	Newest *int64 `json:"newest,omitempty"`
 	Booted int64  `json:"booted"`
+	// Digest stands in for Seen where the source is no table, and so has no transaction IDs.
+	// It sums up the rows above the floor as they were before the last pass read them.
+	Digest string `json:"digest,omitempty"`
 	// Pass is the backlog under way, if any.
 	Pass *pass `json:"pass,omitempty"`
 }
@@ -48,8 +51,9 @@ type pass struct {
 	// XMin and XMax are those of the snapshot at its start.
 	XMin uint64 `json:"xmin"`
 	XMax uint64 `json:"xmax"`
-	// Floor takes effect once the pass is through.
-	Floor floor `json:"floor"`
+	// Floor and Digest take effect once the pass is through.
+	Floor  floor  `json:"floor"`
+	Digest string `json:"digest,omitempty"`
 	// The cursor: the last row's value and key.
 	Value *string `json:"value,omitempty"`
 	Key   *string `json:"key,omitempty"`
@@ -74,7 +78,7 @@ const (
 )
 
 func (c *Capture) column(ctx context.Context, db pg.DB, relation uint32) (column, error) {
-	columns, err := pg.Columns(ctx, db, relation)
+	columns, err := c.columns(ctx, db, relation)
 	if err != nil {
 		return column{}, err
 	}
@@ -97,6 +101,14 @@ func (c *Capture) column(ctx context.Context, db pg.DB, relation uint32) (column
 }
 
 func (w column) sql() string { return "t." + pg.Name(w.Name) }
+
+// now is the SQL for the present time, as the column would hold it.
+func (w column) now() string {
+	if w.Bare == timestamp { // its default writes the server's local time
+		return "(statement_timestamp() AT TIME ZONE (SELECT reset_val FROM pg_settings WHERE name = 'TimeZone'))"
+	}
+	return "statement_timestamp()"
+}
 
 // literal is the SQL for one of the column's values.
 func (w column) literal(value int64) string {
@@ -136,6 +148,9 @@ func (c *Capture) Start(ctx context.Context) (source.Checkpoint, error) {
 		}
 		first.Floor.settle(open)
 	}
+	if err := c.sumUp(ctx, &p); err != nil { // the floor may have risen
+		return nil, err
+	}
 	p.finish() // the baseline stands in for this pass
 	return json.Marshal(p)
 }
@@ -151,7 +166,7 @@ func sleep(ctx context.Context, d time.Duration) error {
 
 // finish ends the pass.
 func (p *position) finish() {
-	p.Floor, p.Seen, p.Pass = p.Pass.Floor, p.Pass.XMin, nil
+	p.Floor, p.Seen, p.Digest, p.Pass = p.Pass.Floor, p.Pass.XMin, p.Pass.Digest, nil
 }
 
 // Verify implements [source.Capture].
@@ -200,7 +215,7 @@ func (c *Capture) adopt(ctx context.Context, tx pgx.Tx, p position, w column, ad
 		// A pass that is under way may be past any of its rows.
 		skipped := "true"
 		if p.Pass == nil {
-			skipped = fmt.Sprintf("(%s AND %s) IS NOT TRUE", p.Floor.Bound.above(w), writtenSince(p.Seen))
+			skipped = fmt.Sprintf("(%s AND %s) IS NOT TRUE", p.Floor.Bound.above(w), c.writtenSince(p.Seen))
 		}
 		var old bool
 		if err := tx.QueryRow(ctx, fmt.Sprintf("SELECT EXISTS (SELECT FROM %s t WHERE %s AND %s)", c.Name(), within, skipped)).Scan(&old); err != nil {
