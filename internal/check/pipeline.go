@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/layout"
 	"github.com/georefresh/georefresh/internal/pipeline"
 )
 
@@ -35,8 +36,9 @@ func (c *pipelineChecker) run(ctx context.Context) error {
 	if c.source = c.connect(ctx, pool, Source); c.source == nil {
 		return nil
 	}
-	if c.source.postgis == "" {
-		c.notef(Error, "the source database has no PostGIS, and so no spatial table; correct source.database")
+	if c.source.postgis == "" && !layout.LooksComputed(c.settings.Source) {
+		c.notef(Error, "the source database has no PostGIS, and so no spatial table; correct source.database, "+
+			"or set source.geometry to SQL such as ST_Point(lon, lat, 4326)")
 		return nil
 	}
 
@@ -57,6 +59,10 @@ func (c *pipelineChecker) run(ctx context.Context) error {
 		c.fail(c.growth(ctx))
 	}
 
+	if !targetVisible && c.source.postgis == "" { // there is nowhere to lay the geometry out yet
+		c.report.partial = true
+		return nil
+	}
 	p, release, err := c.draft(ctx, targetVisible)
 	defer release()
 	// A draft whose source merely may not be read still says what to set up.

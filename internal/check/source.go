@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/pipeline"
 )
 
@@ -13,7 +14,15 @@ func (c *pipelineChecker) sourceRights(ctx context.Context) error {
 	if c.settings.Source.Carries() {
 		return nil
 	}
-	t, err := c.source.table(ctx, c.settings.Source.Table)
+	c.fail(c.versioned(ctx))
+	if c.settings.Source.Query != "" {
+		return c.queryRights(ctx)
+	}
+	return c.needSelect(ctx, c.settings.Source.Table)
+}
+
+func (c *pipelineChecker) needSelect(ctx context.Context, name config.Table) error {
+	t, err := c.source.table(ctx, name)
 	if err != nil || t == nil {
 		return err
 	}
@@ -27,6 +36,9 @@ func (c *pipelineChecker) sourceRights(ctx context.Context) error {
 // capture sees that the capture is in the source, or that the role can put it there.
 func (c *pipelineChecker) capture(ctx context.Context, p *pipeline.Pipeline) error {
 	db := c.source
+	if err := c.watchRights(ctx, p.Layout); err != nil {
+		return err
+	}
 	setup, err := p.Capture.Setup(ctx)
 	if err != nil {
 		return err
@@ -38,20 +50,20 @@ func (c *pipelineChecker) capture(ctx context.Context, p *pipeline.Pipeline) err
 	db.run(setup...)
 	db.run(grants...)
 
-	t, err := db.table(ctx, p.Layout.Source)
-	if err != nil || t == nil {
+	hosts, foreign, err := c.hosts(ctx, p.Layout)
+	if err != nil || hosts == "" {
 		return err
 	}
 	schema, err := db.schema(ctx, stateSchema)
-	const remedy = "use `capture: watermark`, which needs only SELECT, or " + askDBA
+	const remedy = "use `capture: watermark` or `capture: snapshot`, which need only SELECT, or " + askDBA
 	switch {
 	case err != nil:
-	case !t.Owner:
-		c.denyf("the role %s cannot install the capture trigger, since it does not own %s; %s", db.role, t.table(), remedy)
+	case foreign != "":
+		c.denyf("the role %s cannot install the capture trigger, since it does not own %s; %s", db.role, foreign, remedy)
 	case !db.mayCreateIn(schema):
 		c.denyf("the role %s cannot install the capture trigger, since it may not create tables in the schema %s; %s", db.role, stateSchema, remedy)
 	case !c.settled: // otherwise verify has reported the broken capture
-		c.add(Finding{Level: Change, Message: "the next run installs the capture trigger on " + t.table().String(), SQL: setup})
+		c.add(Finding{Level: Change, Message: "the next run installs the capture trigger on " + hosts, SQL: setup})
 	}
 	return err
 }
@@ -69,7 +81,7 @@ func (c *pipelineChecker) captureRights(ctx context.Context, grants []string) er
 	ours := func(table string) bool { return strings.Contains(strings.Join(grants, " "), table) }
 	if err == nil && (!schema.use || slices.ContainsFunc(closed, ours)) {
 		c.source.run(grants...)
-		c.lacksf("the role %s may not use the audit table of %s", c.source.role, c.settings.Source.Table)
+		c.lacksf("the role %s may not use the audit table of %s", c.source.role, c.settings.Source)
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/layout"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/pipeline"
 )
@@ -13,25 +14,28 @@ import (
 const sampleRows = 1000
 
 // SRIDs returns the SRID that a column's type demands, or else those of the
-// table's first rows that match where. It has 0 for a shape with none.
-func SRIDs(ctx context.Context, db pg.DB, table config.Table, column pg.Column, where string) ([]int, error) {
+// source's first rows that match its `where`. It has 0 for a shape with none.
+func SRIDs(ctx context.Context, db pg.DB, source config.Source, isTable bool, column pg.Column) ([]int, error) {
 	if shape, _ := column.Shape(); shape.SRID != 0 {
 		return []int{shape.SRID}, nil
 	}
 	// The rows are chosen before the condition applies, so that a rare match costs no scan.
-	return pg.Values[int](ctx, db, fmt.Sprintf(`
-		SELECT DISTINCT ST_SRID(%[2]s::geometry) FROM %[1]s
-		WHERE ctid = ANY (ARRAY(SELECT ctid FROM %[1]s LIMIT %[3]d)) AND NOT ST_IsEmpty(%[2]s::geometry) AND %[4]s
-		ORDER BY 1`, table.SQL(), pg.Name(column.Name), sampleRows, pg.Expression(where)))
+	sample := fmt.Sprintf("%[1]s WHERE ctid = ANY (ARRAY(SELECT ctid FROM %[1]s LIMIT %d)) AND", source.Table.SQL(), sampleRows)
+	if !isTable {
+		sample = fmt.Sprintf("(SELECT * FROM %s LIMIT %d) %s WHERE", layout.From(source), sampleRows, pg.Name(source.Table.Name))
+	}
+	return pg.Values[int](ctx, db, fmt.Sprintf("SELECT DISTINCT ST_SRID(%[1]s::geometry) FROM %s NOT ST_IsEmpty(%[1]s::geometry) AND %[3]s ORDER BY 1",
+		pg.Name(column.Name), sample, pg.Expression(source.Where)))
 }
 
 // srids warns of shapes that their SRID would make dead letters.
 func (c *pipelineChecker) srids(ctx context.Context, p *pipeline.Pipeline) error {
-	if p.Layout.Geometry.Expression != "" || p.Layout.Carried { // either may well set the SRID
+	if p.Layout.Geometry.Expression != "" || p.Layout.GeometrySQL != "" || p.Layout.Carried { // each may well set the SRID
 		return nil
 	}
 	settings := p.Config.Source
-	found, err := SRIDs(ctx, c.source.pool, p.Layout.Source, p.Layout.SourceGeometry, settings.Where)
+	settings.Table = p.Layout.Source
+	found, err := SRIDs(ctx, c.source.pool, settings, p.Layout.SourceKind == "", p.Layout.SourceGeometry)
 	for _, srid := range found {
 		switch {
 		case srid == 0 && settings.SRID == 0:

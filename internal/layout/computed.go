@@ -14,10 +14,9 @@ import (
 // computedName is the column that an expression in source.geometry makes.
 const computedName = "geom"
 
-// IsComputed reports whether source.geometry is SQL, and not the name of a column.
-func IsComputed(source *pg.Relation, settings config.Source) bool {
-	_, isColumn := source.Column(settings.Geometry)
-	return !isColumn && !settings.Carries() && strings.ContainsAny(settings.Geometry, "(:")
+// LooksComputed reports whether source.geometry is SQL, unless a column should have that very name.
+func LooksComputed(settings config.Source) bool {
+	return !settings.Carries() && strings.ContainsAny(settings.Geometry, "(:")
 }
 
 // findGeometry settles the source's geometry. One that is computed joins the
@@ -27,7 +26,7 @@ func IsComputed(source *pg.Relation, settings config.Source) bool {
 // row, and the source's database needs no PostGIS.
 func (r *resolver) findGeometry(ctx context.Context) (err error) {
 	settings := r.Definition.Source
-	if !IsComputed(r.source, settings) {
+	if _, isColumn := r.source.Column(settings.Geometry); isColumn || !LooksComputed(settings) {
 		r.SourceGeometry, err = SourceGeometry(r.source, settings.Geometry)
 		return err
 	}
@@ -48,6 +47,6 @@ func (r *resolver) findGeometry(ctx context.Context) (err error) {
 	extended := *r.source
 	extended.Columns = append(slices.DeleteFunc(slices.Clone(extended.Columns), func(c pg.Column) bool { return c.Name == computedName }), shape)
 	r.source, r.landed[computedName] = &extended, shape
-	r.SourceGeometry, r.Computed = shape, settings.Geometry
+	r.SourceGeometry, r.GeometrySQL = shape, settings.Geometry
 	return nil
 }

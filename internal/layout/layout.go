@@ -30,8 +30,8 @@ type Layout struct {
 	// KeyUnique is set where an index in the source vouches for the key.
 	KeyUnique      bool      `json:"key_unique"`
 	SourceGeometry pg.Column `json:"source_geometry"`
-	// Computed is source.geometry, where that is SQL over the inputs. SourceGeometry is then its result.
-	Computed string `json:"computed,omitempty"`
+	// GeometrySQL is source.geometry, where that is SQL over the inputs. SourceGeometry is then its result.
+	GeometrySQL string `json:"geometry_sql,omitempty"`
 	// Watched has the tables whose writes change the source, if there is more to that than the source itself.
 	Watched []Watched `json:"watched,omitempty"`
 	// ActiveInput names the source's own column that feeds the active flag, if any.
@@ -87,7 +87,7 @@ func (f Field) Cast() string {
 }
 
 // IsShape reports whether an input is the geometry itself.
-func (l *Layout) IsShape(c Input) bool { return l.Computed == "" && c.Name == l.SourceGeometry.Name }
+func (l *Layout) IsShape(c Input) bool { return l.GeometrySQL == "" && c.Name == l.SourceGeometry.Name }
 
 // Columns returns the fields and the geometry, in the order of a new table.
 func (l *Layout) Columns() []Field {

@@ -240,14 +240,14 @@ func (r *resolver) assemble(fields []Field) error {
 		r.Key = append(r.Key, c)
 	}
 	for _, c := range r.source.Columns {
-		used := c.Name == r.ActiveInput || mentions(r.Computed, c.Name) ||
+		used := c.Name == r.ActiveInput || mentions(r.GeometrySQL, c.Name) ||
 			slices.ContainsFunc(fields, func(f Field) bool { return f.From == c.Name || mentions(f.Expression, c.Name) })
-		if used && (r.Computed == "" || c.Name != computedName) {
+		if used && (r.GeometrySQL == "" || c.Name != computedName) {
 			c.Identity = false
 			r.Inputs = append(r.Inputs, Input{Column: c, Landed: r.landed[c.Name].Type})
 		}
 	}
-	if r.hidden != nil && mentions(r.Computed, computedName) {
+	if r.hidden != nil && mentions(r.GeometrySQL, computedName) {
 		r.Inputs = append(r.Inputs, *r.hidden)
 	}
 	return nil

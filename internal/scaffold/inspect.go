@@ -33,33 +33,42 @@ func inspect(ctx context.Context, o Options) (*file, error) {
 		return nil, fmt.Errorf("reading the source %s: %w", o.Table, err)
 	case table == nil:
 		return nil, refusef("the table %s does not exist; `georefresh init` with no table lists the spatial ones", o.Table)
-	case !table.IsTable():
-		return nil, refusef("%s is not a table; name the table under it", table.Table)
+	case !table.IsTable() && layout.KindNames[table.Kind] == "":
+		return nil, refusef("%s is neither a table nor a view", table.Table)
 	}
 
 	f := &file{
 		Database: address{url: o.Database}, Name: cmp.Or(o.Name, pipelineName(table.Table.Name)),
-		Source: config.Source{Table: table.Table, Capture: o.Capture, UpdatedAt: o.UpdatedAt, SRID: o.SRID},
+		Source: config.Source{Table: table.Table, Geometry: o.Geometry, Capture: o.Capture, UpdatedAt: o.UpdatedAt, SRID: o.SRID},
 		Target: targetFor(table, o.Target),
 	}
 	if o.sourceURL() != o.Database {
 		f.SourceDatabase = &address{url: o.SourceDatabase}
 	}
-	geometry, err := layout.SourceGeometry(table, o.Geometry)
-	if err != nil {
-		return nil, refusef("%w (here, with --geometry)", err)
+	if err := settleGeometry(ctx, db, &f.Source, table); err != nil {
+		return nil, err
 	}
 	key, err := layout.SourceKey(table, o.Key)
 	if err != nil {
 		return nil, refusef("%w (here, with --key)", err)
 	}
-	f.Source.Key, f.Source.Geometry = key.Names(), geometry.Name
-	if f.Source.SRID == 0 {
-		if f.Source.SRID, err = soleSRID(ctx, db, table, geometry); err != nil {
-			return nil, err
-		}
-	}
+	f.Source.Key = key.Names()
 	return f, settleCapture(&f.Source, table)
+}
+
+// settleGeometry fills in the geometry column and its SRID. An expression is left to the check.
+func settleGeometry(ctx context.Context, db *pgxpool.Pool, s *config.Source, table *pg.Relation) error {
+	if _, isColumn := table.Column(s.Geometry); !isColumn && layout.LooksComputed(*s) {
+		return nil
+	}
+	geometry, err := layout.SourceGeometry(table, s.Geometry)
+	if err != nil {
+		return refusef("%w (here, with --geometry)", err)
+	}
+	if s.Geometry = geometry.Name; s.SRID == 0 {
+		s.SRID, err = soleSRID(ctx, db, table, geometry)
+	}
+	return err
 }
 
 func connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
@@ -80,7 +89,7 @@ func connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
 func soleSRID(ctx context.Context, db *pgxpool.Pool, table *pg.Relation, geometry pg.Column) (int, error) {
 	var srids []int
 	err := pg.Read(ctx, db, func(tx pgx.Tx) (err error) {
-		srids, err = check.SRIDs(ctx, tx, table.Table, geometry, "")
+		srids, err = check.SRIDs(ctx, tx, config.Source{Table: table.Table}, table.IsTable(), geometry)
 		return err
 	})
 	if err != nil && fault.Code(err) != pgerrcode.InsufficientPrivilege {
@@ -98,6 +107,9 @@ var soundsUpdated = regexp.MustCompile(`(?i)updat|modif|chang|edit|mtime`)
 func settleCapture(s *config.Source, table *pg.Relation) error {
 	if s.Capture == "" && s.UpdatedAt != "" {
 		s.Capture = config.CaptureWatermark
+	}
+	if s.Capture == "" && !table.IsTable() { // the only one that misses nothing and needs no more words
+		s.Capture = config.CaptureSnapshot
 	}
 	if s.Capture = cmp.Or(s.Capture, config.CaptureTrigger); s.Capture != config.CaptureWatermark {
 		return nil

@@ -7,7 +7,7 @@ import (
 	"github.com/georefresh/georefresh/internal/pg"
 )
 
-// Table is a table that could be a source.
+// Table is a table or a view that could be a source.
 type Table struct {
 	Table config.Table `json:"table"`
 	// Geometry has each spatial column's name and type.
@@ -16,8 +16,8 @@ type Table struct {
 	Rows int64 `json:"estimated_rows"`
 }
 
-// Tables lists the source database's spatial tables, but for partitions and
-// the tables that belong to an extension.
+// Tables lists the source database's spatial tables and views, but for partitions and
+// those that belong to an extension.
 func Tables(ctx context.Context, o Options) ([]Table, error) {
 	db, err := connect(ctx, o.sourceURL())
 	if err != nil {
@@ -38,7 +38,7 @@ func Tables(ctx context.Context, o Options) ([]Table, error) {
 			array_agg(format('%I %s', a.attname, format_type(a.atttypid, a.atttypmod)) ORDER BY a.attnum), c.reltuples::bigint
 		FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 		JOIN pg_attribute a ON a.attrelid = c.oid AND a.atttypid IN (SELECT oid FROM spatial)
-		WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relpersistence <> 't'
+		WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition AND c.relpersistence <> 't'
 		  AND NOT EXISTS (SELECT FROM pg_depend d WHERE (d.classid, d.objid, d.deptype) = (c.tableoid, c.oid, 'e'))
 		GROUP BY n.nspname, c.relname, c.reltuples ORDER BY 1, 2`)
 	tables := make([]Table, len(rows))

@@ -70,7 +70,7 @@ func (t *Table) readKeys(ctx context.Context, tx pgx.Tx, keys []string, each fun
 // stream passes the rows on as the server sends them, in text and undecoded.
 func (t *Table) stream(ctx context.Context, tx pgx.Tx, found, key, from string, args []any, each func(source.Row) error) error {
 	vertices := "ST_NPoints(t." + pg.Name(t.Layout.SourceGeometry.Name) + "::geometry)"
-	if t.Layout.Computed != "" {
+	if t.Layout.GeometrySQL != "" {
 		vertices = "NULL"
 	}
 	sql := fmt.Sprintf("SELECT %s, %s, %s, %s FROM %s", found, key, vertices,
@@ -95,7 +95,7 @@ func (t *Table) stream(ctx context.Context, tx pgx.Tx, found, key, from string, 
 
 // Probe implements [source.Reader].
 func (t *Table) Probe(ctx context.Context, f source.Filter) error {
-	if f.BBox != nil && t.Layout.Computed != "" {
+	if f.BBox != nil && t.Layout.GeometrySQL != "" {
 		return fault.Permanentf("use --where on the columns that it is made of",
 			"source.geometry is an expression, so the source %s has no shapes to hold against a box", t.Layout.Source)
 	}

@@ -30,8 +30,12 @@ func (c *Capture) columns(ctx context.Context, db pg.DB, relation uint32) ([]pg.
 // digest sums up the rows above a floor, and those with no value. Each kind has its
 // own query, since an OR would keep the planner from an index under a view.
 func (c *Capture) digest(ctx context.Context, tx pgx.Tx, w column, f floor) (digest string, err error) {
+	value := w.sql()
+	if !w.IsInteger() { // a pass may leave out a row whose time comes while it runs
+		value += ", " + w.sql() + " <= " + w.now()
+	}
 	row := fmt.Sprintf("SELECT hashtextextended(ROW(%s, %s)::text, 0) AS hash FROM %s t WHERE ",
-		w.sql(), pg.List(c.Layout.Inputs, func(_ int, i layout.Input) string { return "t." + pg.Name(i.Name) }), c.Name())
+		value, pg.List(c.Layout.Inputs, func(_ int, i layout.Input) string { return "t." + pg.Name(i.Name) }), c.Name())
 	err = tx.QueryRow(ctx, "SELECT coalesce(sum(hash), 0)::text FROM ("+row+f.Bound.above(w)+" UNION ALL "+row+w.sql()+" IS NULL) r").Scan(&digest)
 	return digest, c.Explain(err)
 }
@@ -46,15 +50,19 @@ func (c *Capture) sumUp(ctx context.Context, p *position) error {
 		return err
 	}
 	return c.Snapshot(ctx, func(tx pgx.Tx) error {
+		next, err := c.digest(ctx, tx, w, p.Pass.Floor)
+		if err != nil {
+			return err
+		}
 		// The pass leaves out the rows written since it opened, so they must not count as read.
 		var late bool
-		err := tx.QueryRow(ctx, fmt.Sprintf("SELECT EXISTS (SELECT FROM %s t WHERE %s AND NOT %s)",
+		err = tx.QueryRow(ctx, fmt.Sprintf("SELECT EXISTS (SELECT FROM %s t WHERE %s AND NOT %s)",
 			c.Name(), p.Pass.Floor.Bound.above(w), c.timely(*p, w))).Scan(&late)
 		if err != nil || late {
 			return c.Explain(err)
 		}
-		if p.Pass.Digest, err = c.digest(ctx, tx, w, p.Pass.Floor); err != nil || p.Digest == "" {
-			return err
+		if p.Pass.Digest = next; p.Digest == "" {
+			return nil
 		}
 		now, err := c.digest(ctx, tx, w, p.Floor)
 		if now == p.Digest {
@@ -91,13 +99,11 @@ func (c *Capture) viewRisks(ctx context.Context) ([]string, error) {
 	risks = append(risks, fmt.Sprintf("a watermark misses each row that leaves the source %s, and each change under it that does not raise %q, "+
 		"such as one to a joined table; run `georefresh backfill %s` regularly, or use `capture: snapshot`", name, w.Name, c.Pipeline.Name))
 
-	hidden, err := c.hidesWriters(ctx)
+	unseen, err := c.unseenWriters(ctx, w)
 	if err != nil {
 		return nil, err
-	} else if hidden != "" {
-		risks = append(risks, fmt.Sprintf("%s does not show the open transactions that write its rows, so those of one that lasts longer "+
-			"than the lookback (%s) are missed; raise source.lookback, or use `capture: snapshot`", hidden, w.lookback))
 	}
+	risks = append(risks, unseen...)
 	scanned, err := c.Scans(ctx, fmt.Sprintf("SELECT FROM %s t WHERE %s", c.Name(), (&bound{}).above(w)))
 	for _, whole := range scanned {
 		risks = append(risks, fmt.Sprintf("no index serves %q of the source %s, so every refresh scans %s; make it a plain column that has one", w.Name, name, whole))
@@ -105,16 +111,26 @@ func (c *Capture) viewRisks(ctx context.Context) ([]string, error) {
 	return risks, err
 }
 
-// hidesWriters names what keeps the floor from knowing of the transactions that it should wait for, or is "".
-func (c *Capture) hidesWriters(ctx context.Context) (string, error) {
-	if standby, err := c.IsStandby(ctx); standby || err != nil {
-		return "a standby", err
+// unseenWriters names what keeps the floor from waiting for a slow transaction.
+func (c *Capture) unseenWriters(ctx context.Context, w column) (risks []string, err error) {
+	elsewhere := func(what string) {
+		risks = append(risks, fmt.Sprintf("%s does not show the open transactions that write its rows, so those of one that lasts longer "+
+			"than the lookback (%s) are missed; raise source.lookback, or use `capture: snapshot`", what, w.lookback))
+	}
+	if standby, err := c.IsStandby(ctx); err != nil {
+		return nil, err
+	} else if standby {
+		elsewhere("the source is a standby, which")
 	}
 	ingredients, err := table.Ingredients(ctx, c.DB, c.Pipeline.Source)
 	for _, i := range ingredients {
-		if i.Kind == layout.ForeignTable || i.Kind == layout.MaterializedView {
-			return fmt.Sprintf("the %s %s", layout.KindNames[i.Kind], i.Table()), nil
+		switch i.Kind {
+		case layout.ForeignTable:
+			elsewhere("the foreign table " + i.Table().String())
+		case layout.MaterializedView:
+			risks = append(risks, fmt.Sprintf("the rows of a transaction that is open while %s is refreshed come only with the next refresh, "+
+				"and are then missed; use `capture: snapshot`", i.Table()))
 		}
 	}
-	return "", c.Explain(err)
+	return risks, c.Explain(err)
 }
