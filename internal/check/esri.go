@@ -14,7 +14,7 @@ import (
 
 // versioned warns of the tables that an Esri geodatabase keeps versions of. Read as they are, they give the wrong map.
 func (c *pipelineChecker) versioned(ctx context.Context) error {
-	ingredients, err := c.ingredients(ctx)
+	ingredients, err := c.ingredients(ctx, c.settings.Source)
 	if err != nil {
 		return err
 	}

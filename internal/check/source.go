@@ -16,7 +16,7 @@ func (c *pipelineChecker) sourceRights(ctx context.Context) error {
 	}
 	c.fail(c.versioned(ctx))
 	if c.settings.Source.Query != "" {
-		return c.queryRights(ctx)
+		return c.queryRights(ctx, c.settings.Source.Query)
 	}
 	return c.needSelect(ctx, c.settings.Source.Table)
 }

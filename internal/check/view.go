@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
+
 	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/layout"
@@ -12,47 +15,47 @@ import (
 	"github.com/georefresh/georefresh/internal/source/table"
 )
 
-// ingredients lists what the source reads. What keeps it from that is the draft's to report.
-func (c *pipelineChecker) ingredients(ctx context.Context) ([]table.Ingredient, error) {
-	all, err := table.Ingredients(ctx, c.source.pool, c.settings.Source)
+// ingredients lists what a source reads. What keeps it from that is the draft's to report.
+func (c *pipelineChecker) ingredients(ctx context.Context, settings config.Source) ([]table.Ingredient, error) {
+	all, err := table.Ingredients(ctx, c.source.pool, settings)
 	if fault.IsPermanent(err) {
 		return nil, nil
 	}
 	return all, err
 }
 
-// queryRights sees that the role can read what source.query names.
-func (c *pipelineChecker) queryRights(ctx context.Context) error {
-	ingredients, err := c.ingredients(ctx)
-	if err != nil {
-		return err
+// queryRights sees that the role can run a query. Rights on some columns may do, so it is tried first.
+func (c *pipelineChecker) queryRights(ctx context.Context, query string) error {
+	settings := config.Source{Query: query}
+	err := pg.Read(ctx, c.source.pool, func(tx pgx.Tx) error {
+		return pg.ExecAll(ctx, tx, "SELECT FROM "+layout.From(settings)+" LIMIT 0")
+	})
+	if fault.Code(err) != pgerrcode.InsufficientPrivilege { // any other fault is the draft's to report
+		return nil
 	}
+	ingredients, err := c.ingredients(ctx, settings)
 	for _, i := range ingredients {
-		var some bool // a query may need only some of the columns, which reading it will show
-		if err := c.source.pool.QueryRow(ctx, "SELECT has_any_column_privilege($1::oid, 'SELECT')", i.OID).Scan(&some); err != nil {
-			return err
-		}
-		if some || i.Under {
-			continue
-		}
-		if err := c.needSelect(ctx, i.Table()); err != nil {
-			return err
+		if err == nil && !i.Under {
+			err = c.needSelect(ctx, i.Table())
 		}
 	}
-	return nil
+	return err
 }
 
 // watchRights sees that the role can follow a changed row to its keys. That takes only
 // the columns on the way, so a view can go on hiding the others.
 func (c *pipelineChecker) watchRights(ctx context.Context, l *layout.Layout) error {
 	for _, w := range l.Watched {
-		if err := c.needColumns(ctx, w.Table, w.Columns.Names()); err != nil {
-			return err
+		err := c.needColumns(ctx, w.Table, w.Columns.Names())
+		switch {
+		case err != nil:
+		case w.Via != nil:
+			err = c.needColumns(ctx, l.Watched[w.Via[0]].Table, w.Match)
+		case w.Query != "":
+			err = c.queryRights(ctx, w.Over("SELECT "+pg.List(w.Columns, func(_ int, c pg.Column) string { return "NULL::" + c.Type + " AS " + pg.Name(c.Name) })))
 		}
-		if w.Via != nil {
-			if err := c.needColumns(ctx, l.Watched[w.Via[0]].Table, w.Match); err != nil {
-				return err
-			}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

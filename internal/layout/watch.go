@@ -28,6 +28,12 @@ type Watched struct {
 // HoldsKey reports whether the table's rows name the layer's keys themselves.
 func (w Watched) HoldsKey() bool { return w.Via == nil && w.Query == "" }
 
+// Over returns Query with a query of the changed rows as its table. That is materialized,
+// or a shape would be parsed again for each row that it is held against.
+func (w Watched) Over(changed string) string {
+	return fmt.Sprintf("WITH changed AS MATERIALIZED (%s) SELECT * FROM %s q", changed, Subquery(w.Query))
+}
+
 // InspectWatched describes the tables of source.watch, in its order.
 func InspectWatched(ctx context.Context, db pg.DB, settings config.Source) (tables []*pg.Relation, err error) {
 	for _, w := range settings.Watch {

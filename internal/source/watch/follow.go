@@ -8,7 +8,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/georefresh/georefresh/internal/fault"
-	"github.com/georefresh/georefresh/internal/layout"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/source"
 	"github.com/georefresh/georefresh/internal/source/table"
@@ -56,7 +55,7 @@ func (c *Capture) keysOf(entry int, rows string) string {
 	w := c.Layout.Watched[entry]
 	if w.Via == nil {
 		if w.Query != "" {
-			rows = withChanged(rows, w.Query)
+			rows = w.Over(rows)
 		}
 		parts := pg.List(c.Key(), func(_ int, k pg.Column) string { return "k." + pg.Name(k.Name) + "::" + k.KeyType() + "::text" })
 		return fmt.Sprintf("SELECT ARRAY[%s]::text FROM (%s) k (%s)", parts, rows, names("", c.Key().Names()))
@@ -68,12 +67,6 @@ func (c *Capture) keysOf(entry int, rows string) string {
 			via.Columns.Columns("via"), via.Table.SQL(), names("via.", w.Match), rows))
 	}
 	return strings.Join(queries, " UNION ALL ")
-}
-
-// withChanged gives the configured query its table. That is materialized, or a
-// shape would be parsed again for each row that it is held against.
-func withChanged(rows, query string) string {
-	return fmt.Sprintf("WITH changed AS MATERIALIZED (%s) SELECT * FROM %s q", rows, layout.Subquery(query))
 }
 
 func names(prefix string, columns []string) string {
@@ -94,8 +87,8 @@ func (c *Capture) probe(ctx context.Context) error {
 
 func (c *Capture) probeEntry(ctx context.Context, tx pgx.Tx, entry int) error {
 	rows := c.changed(entry, "NULL")
-	if query := c.Layout.Watched[entry].Query; query != "" {
-		columns, err := pg.Describe(ctx, tx, withChanged(rows, query))
+	if w := c.Layout.Watched[entry]; w.Query != "" {
+		columns, err := pg.Describe(ctx, tx, w.Over(rows))
 		if err != nil {
 			return err
 		} else if len(columns) != len(c.Key()) {

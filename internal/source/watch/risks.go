@@ -47,7 +47,7 @@ func (c *Capture) unindexed(ctx context.Context, w layout.Watched) ([]string, er
 
 func (c *Capture) scanning(ctx context.Context, entry int) (risks []string, err error) {
 	w := c.Layout.Watched[entry]
-	scanned, err := c.Scans(ctx, withChanged(c.changed(entry, table.AnyValues), w.Query))
+	scanned, err := c.Scans(ctx, w.Over(c.changed(entry, table.AnyValues)))
 	for _, name := range scanned {
 		risks = append(risks, fmt.Sprintf("each change to %s scans %s; index the columns by which its query in source.watch joins that table", w.Table, name))
 	}
