@@ -67,6 +67,15 @@ func (q *Queries) DeleteSpool(ctx context.Context, pipelineID int32, name string
 	return err
 }
 
+const discardParkedKeys = `-- name: DiscardParkedKeys :exec
+DELETE FROM georefresh.spool_parked WHERE pipeline_id = $1 AND name = $2 AND tag <> ALL (coalesce($3::bigint[], '{}'))
+`
+
+func (q *Queries) DiscardParkedKeys(ctx context.Context, pipelineID int32, name string, kept []int64) error {
+	_, err := q.db.Exec(ctx, discardParkedKeys, pipelineID, name, kept)
+	return err
+}
+
 const lockSpool = `-- name: LockSpool :one
 SELECT head, released, position FROM georefresh.spool WHERE pipeline_id = $1 AND name = $2 FOR NO KEY UPDATE
 `
@@ -82,6 +91,60 @@ func (q *Queries) LockSpool(ctx context.Context, pipelineID int32, name string) 
 	var i LockSpoolRow
 	err := row.Scan(&i.Head, &i.Released, &i.Position)
 	return i, err
+}
+
+const nextParkedKeys = `-- name: NextParkedKeys :one
+SELECT n, keys, changed_at FROM georefresh.spool_parked
+WHERE pipeline_id = $1 AND name = $2 AND tag = $3 AND n > $4 ORDER BY n LIMIT 1
+`
+
+type NextParkedKeysParams struct {
+	PipelineID int32
+	Name       string
+	Tag        int64
+	After      int64
+}
+
+type NextParkedKeysRow struct {
+	N         int64
+	Keys      []string
+	ChangedAt time.Time
+}
+
+func (q *Queries) NextParkedKeys(ctx context.Context, arg NextParkedKeysParams) (NextParkedKeysRow, error) {
+	row := q.db.QueryRow(ctx, nextParkedKeys,
+		arg.PipelineID,
+		arg.Name,
+		arg.Tag,
+		arg.After,
+	)
+	var i NextParkedKeysRow
+	err := row.Scan(&i.N, &i.Keys, &i.ChangedAt)
+	return i, err
+}
+
+const parkKeys = `-- name: ParkKeys :exec
+INSERT INTO georefresh.spool_parked (pipeline_id, name, tag, keys, size, changed_at)
+VALUES ($1, $2, $3, $4::text[], cardinality($4::text[]), $5)
+`
+
+type ParkKeysParams struct {
+	PipelineID int32
+	Name       string
+	Tag        int64
+	Keys       []string
+	ChangedAt  time.Time
+}
+
+func (q *Queries) ParkKeys(ctx context.Context, arg ParkKeysParams) error {
+	_, err := q.db.Exec(ctx, parkKeys,
+		arg.PipelineID,
+		arg.Name,
+		arg.Tag,
+		arg.Keys,
+		arg.ChangedAt,
+	)
+	return err
 }
 
 const releaseSpool = `-- name: ReleaseSpool :exec
@@ -178,4 +241,36 @@ func (q *Queries) SpoolHead(ctx context.Context, pipelineID int32, name string) 
 	var i SpoolHeadRow
 	err := row.Scan(&i.Head, &i.Released, &i.Position)
 	return i, err
+}
+
+const unparkKeys = `-- name: UnparkKeys :one
+WITH taken AS (
+    DELETE FROM georefresh.spool_parked p WHERE p.pipeline_id = $1 AND p.name = $2 AND p.tag = ANY ($3::bigint[])
+    RETURNING p.pipeline_id, p.name, p.n, p.keys, p.size, p.changed_at),
+added AS (
+    INSERT INTO georefresh.spool_chunk (pipeline_id, name, last, keys, changed_at)
+    SELECT taken.pipeline_id, taken.name, $4::bigint + sum(taken.size) OVER (ORDER BY taken.n), taken.keys, taken.changed_at FROM taken
+    RETURNING last)
+UPDATE georefresh.spool s SET head = coalesce((SELECT max(last) FROM added), s.head)
+WHERE s.pipeline_id = $1 AND s.name = $2
+RETURNING s.head
+`
+
+type UnparkKeysParams struct {
+	PipelineID int32
+	Name       string
+	Tags       []int64
+	Head       int64
+}
+
+func (q *Queries) UnparkKeys(ctx context.Context, arg UnparkKeysParams) (int64, error) {
+	row := q.db.QueryRow(ctx, unparkKeys,
+		arg.PipelineID,
+		arg.Name,
+		arg.Tags,
+		arg.Head,
+	)
+	var head int64
+	err := row.Scan(&head)
+	return head, err
 }

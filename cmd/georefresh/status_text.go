@@ -28,6 +28,9 @@ func printStatusDetail(w io.Writer, s status.Pipeline) {
 			{"  dead letters", humanize.Comma(s.DeadLetters)},
 			{"  queued keys", humanize.Comma(s.QueuedKeys)},
 		}
+		if s.Lag != nil && s.Lag.RetainedWAL != nil {
+			rows = append(rows, []string{"  retained WAL", humanize.Bytes(uint64(*s.Lag.RetainedWAL))})
+		}
 		for _, c := range s.Caches {
 			rows = append(rows, []string{"  cache " + c.Name, counted(c.PurgesPending, "purge", "purges") + " pending"})
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/internal/source/logical"
 )
 
 // sourceRights sees that the role can read the source. A missing table is the draft's to report.
@@ -35,6 +36,9 @@ func (c *pipelineChecker) needSelect(ctx context.Context, name config.Table) err
 
 // capture sees that the capture is in the source, or that the role can put it there.
 func (c *pipelineChecker) capture(ctx context.Context, p *pipeline.Pipeline) error {
+	if capture, is := p.Capture.(*logical.Capture); is {
+		return c.logicalCapture(ctx, capture)
+	}
 	db := c.source
 	if err := c.watchRights(ctx, p.Layout); err != nil {
 		return err

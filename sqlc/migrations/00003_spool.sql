@@ -23,3 +23,16 @@ CREATE TABLE georefresh.spool_chunk (
     PRIMARY KEY (pipeline_id, name, last),
     FOREIGN KEY (pipeline_id, name) REFERENCES georefresh.spool ON DELETE CASCADE
 );
+
+-- Keys that are set aside, and have no numbers until they join the log.
+CREATE TABLE georefresh.spool_parked (
+    pipeline_id integer NOT NULL,
+    name        text NOT NULL,
+    tag         bigint NOT NULL,
+    n           bigint GENERATED ALWAYS AS IDENTITY,
+    keys        text[] NOT NULL,
+    size        integer NOT NULL,
+    changed_at  timestamptz NOT NULL,
+    PRIMARY KEY (pipeline_id, name, tag, n),
+    FOREIGN KEY (pipeline_id, name) REFERENCES georefresh.spool ON DELETE CASCADE
+);

@@ -41,3 +41,26 @@ WHERE c.pipeline_id = @pipeline_id AND c.name = @name AND c.last <= (SELECT rele
 
 -- name: DeleteSpool :exec
 DELETE FROM georefresh.spool WHERE pipeline_id = $1 AND name = $2;
+
+-- name: ParkKeys :exec
+INSERT INTO georefresh.spool_parked (pipeline_id, name, tag, keys, size, changed_at)
+VALUES (@pipeline_id, @name, @tag, @keys::text[], cardinality(@keys::text[]), @changed_at);
+
+-- name: UnparkKeys :one
+WITH taken AS (
+    DELETE FROM georefresh.spool_parked p WHERE p.pipeline_id = @pipeline_id AND p.name = @name AND p.tag = ANY (@tags::bigint[])
+    RETURNING p.pipeline_id, p.name, p.n, p.keys, p.size, p.changed_at),
+added AS (
+    INSERT INTO georefresh.spool_chunk (pipeline_id, name, last, keys, changed_at)
+    SELECT taken.pipeline_id, taken.name, sqlc.arg(head)::bigint + sum(taken.size) OVER (ORDER BY taken.n), taken.keys, taken.changed_at FROM taken
+    RETURNING last)
+UPDATE georefresh.spool s SET head = coalesce((SELECT max(last) FROM added), s.head)
+WHERE s.pipeline_id = @pipeline_id AND s.name = @name
+RETURNING s.head;
+
+-- name: DiscardParkedKeys :exec
+DELETE FROM georefresh.spool_parked WHERE pipeline_id = @pipeline_id AND name = @name AND tag <> ALL (coalesce(@kept::bigint[], '{}'));
+
+-- name: NextParkedKeys :one
+SELECT n, keys, changed_at FROM georefresh.spool_parked
+WHERE pipeline_id = @pipeline_id AND name = @name AND tag = @tag AND n > @after ORDER BY n LIMIT 1;
