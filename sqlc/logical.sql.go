@@ -9,15 +9,6 @@ import (
 	"context"
 )
 
-const commitDurably = `-- name: CommitDurably :exec
-SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'
-`
-
-func (q *Queries) CommitDurably(ctx context.Context) error {
-	_, err := q.db.Exec(ctx, commitDurably)
-	return err
-}
-
 const isFollowed = `-- name: IsFollowed :one
 SELECT EXISTS (SELECT FROM georefresh.pipeline WHERE id = $1 AND followed_until > now())
 `
