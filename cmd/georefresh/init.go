@@ -22,16 +22,22 @@ func initCommand(a *app) *cobra.Command {
 	var o scaffold.Options
 	var table, target string
 	cmd := a.reports(&cobra.Command{
-		Use:   "init [TABLE]",
-		Short: "Write a configuration from a source table, or list the spatial tables",
+		Use:   "init [TABLE | FILE | URL]",
+		Short: "Write a configuration from a source table or file, or list the spatial tables",
 		Example: `  georefresh init --database postgres://me@localhost/gis public.parcels
-  georefresh init 'public."Roads 2"' --capture watermark`,
+  georefresh init 'public."Roads 2"' --capture watermark
+  georefresh init 'drop/parcels-*.csv' --key parcel_id`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) > 0 && table != "" {
-				return usagef("name the table once, as an argument or with --table")
+			switch {
+			case len(args) > 0 && table+o.Files != "", table != "" && o.Files != "":
+				return usagef("name the source once: as an argument, with --table or with --files")
+			case len(args) > 0 && scaffold.NamesFiles(args[0]):
+				o.Files = args[0]
+			case len(args) > 0:
+				table = args[0]
 			}
-			if err := errors.Join(parseTableName(&o.Table, table+strings.Join(args, "")), parseTableName(&o.Target, target)); err != nil {
+			if err := errors.Join(parseTableName(&o.Table, table), parseTableName(&o.Target, target), checkInitFlags(cmd, o)); err != nil {
 				return err
 			}
 			// Not the flag's default, which --help would show with its password.
@@ -50,15 +56,35 @@ func initCommand(a *app) *cobra.Command {
 	flags.StringVar(&o.Database, "database", "", "the `URL` of the database for the target and the state (default $DATABASE_URL)")
 	flags.StringVar(&o.SourceDatabase, "source-database", "", "the `URL` of the source's database, if it is another")
 	flags.StringVar(&table, "table", "", "the source `table`, written as in SQL")
+	flags.StringVar(&o.Files, "files", "", "the source file, a `glob` in quotes, or an http(s) URL")
 	flags.StringVar(&target, "target", "", "the target `table` (default: the source's name in the schema live)")
-	flags.StringVar(&o.Name, "name", "", "the pipeline's `name` (default: after the table)")
+	flags.StringVar(&o.Name, "name", "", "the pipeline's `name` (default: after the source)")
 	flags.StringVar(&o.Capture, "capture", "", "`how` changes are found: trigger (default), or watermark, which needs only SELECT")
 	flags.StringVar(&o.UpdatedAt, "updated-at", "", "the watermark's `column` (default: guessed by its name)")
-	flags.StringArrayVar(&o.Key, "key", nil, "a `column` of the key, once for each (default: the primary key)")
+	flags.StringArrayVar(&o.Key, "key", nil, "a `column` of the key, once for each (default: the primary key, or a guess for a file)")
 	flags.StringVar(&o.Geometry, "geometry", "", "the geometry `column`, if there are several")
 	flags.IntVar(&o.SRID, "srid", 0, "the source's `SRID`, if its shapes have none")
+	flags.StringVar(&o.Contents, "contents", "", "`what` each file holds: snapshot (default), or changes")
+	flags.StringVar(&o.Format, "format", "", "the files' `format`: geojson, csv, geopackage or shapefile (default: by their content)")
+	flags.StringVar(&o.Layer, "layer", "", "the `layer`, if a GeoPackage or a zip has several")
+	flags.StringVar(&o.Encoding, "encoding", "", "the files' `encoding` (default: by their content)")
+	flags.StringVar(&o.Longitude, "longitude", "", "a CSV file's `column` of longitudes or eastings (default: guessed by its name)")
+	flags.StringVar(&o.Latitude, "latitude", "", "a CSV file's `column` of latitudes or northings (default: guessed by its name)")
+	flags.StringVar(&o.TokenVariable, "token-from", "", "the environment `variable` with the URL's bearer token")
 	flags.BoolVar(&o.Force, "force", false, "replace the file if it exists")
 	return cmd
+}
+
+// checkInitFlags refuses a flag that is for the other kind of source.
+func checkInitFlags(cmd *cobra.Command, o scaffold.Options) error {
+	others, kind := []string{"contents", "format", "layer", "encoding", "longitude", "latitude", "token-from"}, "a file"
+	if o.Files != "" {
+		others, kind = []string{"source-database", "capture", "updated-at"}, "a table"
+	}
+	if i := slices.IndexFunc(others, cmd.Flags().Changed); i >= 0 {
+		return usagef("--%s goes only with %s", others[i], kind)
+	}
+	return nil
 }
 
 func parseTableName(table *config.Table, text string) error {
@@ -76,7 +102,7 @@ func parseTableName(table *config.Table, text string) error {
 }
 
 func (a *app) scaffold(ctx context.Context, o scaffold.Options) error {
-	if o.Table.Name == "" {
+	if o.Table.Name == "" && o.Files == "" {
 		tables, err := scaffold.Tables(ctx, o)
 		if err != nil {
 			return err
@@ -108,10 +134,18 @@ func printSpatialTables(w io.Writer, tables []scaffold.Table) {
 }
 
 func (a *app) printWritten(w io.Writer, r *scaffold.Result) {
-	fmt.Fprintln(w, printable(fmt.Sprintf("Wrote %s: the pipeline %s keeps %s in step with %s, by %s.", r.Path, r.Pipeline, r.Target, r.Source, r.Capture)))
+	how := ", by " + r.Capture
+	if r.Capture == config.CaptureFiles {
+		how = ""
+	}
+	fmt.Fprintln(w, printable(fmt.Sprintf("Wrote %s: the pipeline %s keeps %s in step with %s%s.", r.Path, r.Pipeline, r.Target, r.Source, how)))
 	printFindings(w, r.Findings, false)
 	for _, e := range r.Exports {
-		fmt.Fprintf(w, "\nThe file holds no password. Set %s to the URL that you gave as %s:\n  export %[1]s='postgres://...'\n", e.Variable, e.Flag)
+		scheme := "postgres"
+		if e.Flag == "--files" {
+			scheme = "https"
+		}
+		fmt.Fprintf(w, "\nThe file holds no password. Set %s to the URL that you gave as %s:\n  export %[1]s='%[3]s://...'\n", e.Variable, e.Flag, scheme)
 	}
 	lead, next := "Next", "georefresh dev"
 	if slices.ContainsFunc(r.Findings, func(f check.Finding) bool { return f.Level == check.Error }) {

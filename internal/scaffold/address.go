@@ -3,6 +3,7 @@ package scaffold
 import (
 	"net/url"
 	"os"
+	"regexp"
 	"strings"
 )
 
@@ -13,7 +14,7 @@ type Export struct {
 	Flag string `json:"flag"`
 }
 
-// address is a database's URL, which the file has either as it is or through a variable.
+// address is a URL or a path, which the file has either as it is or through a variable.
 type address struct{ url, variable string }
 
 // YAML returns the address as the file has it.
@@ -33,16 +34,19 @@ func (f *file) hidePasswords() []Export {
 	if f.SourceDatabase != nil && f.SourceDatabase.refer("SOURCE_URL") {
 		exports = append(exports, Export{Variable: f.SourceDatabase.variable, Flag: "--source-database"})
 	}
+	if f.Files != nil && mayHoldSecret(f.Files.url) && f.Files.hide("FILES_URL") {
+		exports = append(exports, Export{Variable: f.Files.variable, Flag: "--files"})
+	}
 	return exports
 }
 
 // refer uses a variable if that holds the URL already, or if the URL has a password.
 func (a *address) refer(variable string) (unset bool) {
-	value := os.Getenv(variable)
-	if value != a.url && !mayHoldPassword(a.url) {
-		return false
-	}
-	if value != a.url && value != "" { // the file would silently point at that other database
+	return (os.Getenv(variable) == a.url || mayHoldPassword(a.url)) && a.hide(variable)
+}
+
+func (a *address) hide(variable string) (unset bool) {
+	if value := os.Getenv(variable); value != a.url && value != "" { // the file would silently point at that other address
 		variable = "GEOREFRESH_" + variable
 	}
 	a.variable = variable
@@ -59,3 +63,8 @@ func mayHoldPassword(address string) bool {
 	_, rest, _ := strings.Cut(address, "://")
 	return strings.Contains(rest[:max(0, strings.LastIndex(rest, "@"))], ":")
 }
+
+var secretInURL = regexp.MustCompile(`(?i)^https?://([^/?#]*@|.*[?&][^=&]*(token|key|secret|sig|pass|pwd|auth|credential|session)[^=&]*=)`)
+
+// mayHoldSecret looks for a user, and for the usual names of secrets in the query.
+func mayHoldSecret(files string) bool { return secretInURL.MatchString(files) }

@@ -2,13 +2,14 @@ package scaffold
 
 import (
 	"bytes"
-	_ "embed"
+	"embed"
 	"regexp"
 	"strconv"
 	"strings"
 	"text/template"
 
 	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/pg"
 )
 
 // file is what goes into the configuration.
@@ -18,12 +19,18 @@ type file struct {
 	Name           string
 	Source         config.Source
 	Target         config.Target
+
+	// The rest is for a source of files.
+	Files         *address
+	TokenVariable string
+	Columns       []pg.Column // in the source's order
+	CountedKey    bool
 }
 
-//go:embed georefresh.yml.tmpl
-var templateText string
+//go:embed *.yml.tmpl
+var templates embed.FS
 
-var fileTemplate = template.Must(template.New("").Funcs(template.FuncMap{"scalar": scalar}).Parse(templateText))
+var fileTemplate = template.Must(template.New("georefresh.yml.tmpl").Funcs(template.FuncMap{"scalar": scalar}).ParseFS(templates, "*"))
 
 func (f *file) render() ([]byte, error) {
 	var text bytes.Buffer

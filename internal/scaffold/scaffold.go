@@ -1,4 +1,4 @@
-// Package scaffold writes a first configuration from what it finds in a source table.
+// Package scaffold writes a first configuration from what it finds in a source table or file.
 package scaffold
 
 import (
@@ -17,7 +17,7 @@ import (
 	"github.com/georefresh/georefresh/internal/pipeline"
 )
 
-// Options say what to write. Path, Database and Table are required, and the rest is worked out.
+// Options say what to write. Path, Database and either Table or Files are required, and the rest is worked out.
 type Options struct {
 	Path  string
 	Force bool // replace the file if it exists
@@ -29,6 +29,11 @@ type Options struct {
 	Key                      []string
 	Geometry                 string
 	SRID                     int
+
+	Files, Contents, Format, Layer, Encoding string
+	Longitude, Latitude                      string
+	// TokenVariable names the one that holds a URL's bearer token.
+	TokenVariable string
 }
 
 func (o Options) sourceURL() string { return cmp.Or(o.SourceDatabase, o.Database) }
@@ -37,7 +42,7 @@ func (o Options) sourceURL() string { return cmp.Or(o.SourceDatabase, o.Database
 type Result struct {
 	Path     string       `json:"path"`
 	Pipeline string       `json:"pipeline"`
-	Source   config.Table `json:"source"`
+	Source   string       `json:"source"`
 	Target   config.Table `json:"target"`
 	Capture  string       `json:"capture"`
 	// Exports lists the variables that the file refers to, and that are not set yet.
@@ -56,7 +61,11 @@ func Write(ctx context.Context, o Options) (*Result, error) {
 	if _, err := os.Lstat(o.Path); err == nil && !o.Force {
 		return nil, exists(o.Path)
 	}
-	f, err := inspect(ctx, o)
+	look := inspect
+	if o.Files != "" {
+		look = inspectFiles
+	}
+	f, err := look(ctx, o)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +84,7 @@ func Write(ctx context.Context, o Options) (*Result, error) {
 		return nil, err
 	}
 	return &Result{
-		Path: o.Path, Pipeline: f.Name, Source: f.Source.Table, Target: f.Target.Table, Capture: f.Source.Capture,
+		Path: o.Path, Pipeline: f.Name, Source: c.Pipelines[f.Name].Source.String(), Target: f.Target.Table, Capture: f.Source.Capture,
 		Exports: exports, Findings: report.Findings,
 	}, save(o.Path, text, o.Force)
 }
@@ -93,7 +102,7 @@ func (f *file) readBack(path string) (*config.Config, error) {
 	p := c.Pipelines[f.Name]
 	if p == nil || c.Database != f.Database.url || p.Source.Table != f.Source.Table || p.Target.Table != f.Target.Table ||
 		!slices.Equal(p.Source.Key, f.Source.Key) || p.Source.Geometry != f.Source.Geometry || p.Source.UpdatedAt != f.Source.UpdatedAt {
-		return nil, fmt.Errorf("a name in %s cannot be written so that it reads back the same; write the file by hand", f.Source.Table)
+		return nil, fmt.Errorf("a name in the pipeline %s cannot be written so that it reads back the same; write the file by hand", f.Name)
 	}
 	return c, nil
 }

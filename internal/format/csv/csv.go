@@ -20,6 +20,11 @@ func Read(ctx context.Context, in format.Input, each func(record.Record) error) 
 	if err != nil {
 		return fmt.Errorf("%s: %w", in.Name, err)
 	}
+	if at := t.geometry; in.Guessed != nil && at.Text >= 0 {
+		in.Guessed.Geometry = t.names[at.Text]
+	} else if in.Guessed != nil && at.Longitude >= 0 {
+		in.Guessed.Longitude, in.Guessed.Latitude = t.names[at.Longitude], t.names[at.Latitude]
+	}
 	rec := record.Record{Place: record.Place{Source: in.Name, Unit: "line"}}
 	return t.eachRow(func(r *row) error {
 		if t.units != nil && r.line == t.units.line {

@@ -95,7 +95,7 @@ func (r *reader) envelope(e *envelope, object []byte) error {
 }
 
 func (r *reader) badCollection(cause error) error {
-	return fault.Permanentf("export the whole layer again, as GeoJSON in EPSG:4326 or with a crs such as EPSG:27700",
+	return fault.Permanentf("export the whole layer again, as GeoJSON in a known coordinate system",
 		"the FeatureCollection near line %d of %s cannot be read: %w", r.line, r.in.Name, cause)
 }
 

@@ -105,10 +105,12 @@ func (o origin) delivery(ctx context.Context, ask inbox.Ask, f *file, next posit
 	return inbox.Delivery{
 		Name: f.name, Snapshot: snapshot, Tabular: true, Next: next.encode(),
 		Records: func(each func(record.Record) error) error {
-			if !snapshot {
-				each = markingDeletes(o.settings.Operation, each)
+			var err error
+			if snapshot {
+				err = o.readLayer(ctx, f, ask.Known, each)
+			} else {
+				err = o.read(ctx, f, ask.Known, markingDeletes(o.settings.Operation, each))
 			}
-			err := o.read(ctx, f, ask.Known, each)
 			if changed := f.unchanged(); changed != nil { // which explains any other error
 				return changed
 			}

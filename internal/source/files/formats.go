@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/format"
 	"github.com/georefresh/georefresh/internal/format/archive"
 	"github.com/georefresh/georefresh/internal/format/csv"
@@ -31,6 +32,22 @@ var byExtension = map[string]string{
 func IsDataName(name string) bool {
 	extension := extensionOf(name)
 	return byExtension[extension] != "" || extension == ".zip" || extension == ".shp"
+}
+
+// readLayer refuses a snapshot in which not even a key can be read, since it would delete every row.
+func (o origin) readLayer(ctx context.Context, f *file, known record.Known, each func(record.Record) error) error {
+	var problem string
+	legible := false
+	err := o.read(ctx, f, known, func(r record.Record) error {
+		if legible = legible || r.Problem == "" || r.ID.Name != "" || len(r.Fields) > 0; !legible && problem == "" {
+			problem = r.Place.String() + ": " + r.Problem
+		}
+		return each(r)
+	})
+	if err == nil && !legible && problem != "" {
+		return fault.Permanentf("correct the file", "no feature can be read; the first is %s", problem)
+	}
+	return err
 }
 
 func (o origin) read(ctx context.Context, f *file, known record.Known, each func(record.Record) error) error {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -28,8 +29,9 @@ type entry struct {
 // list returns the files, oldest first.
 func (o origin) list() ([]entry, error) {
 	pattern := o.settings.Files
-	folder, paths := filepath.Dir(pattern), []string{pattern}
-	if info, err := os.Stat(pattern); err != nil || info.IsDir() { // a file's own name may have brackets
+	named := literal(pattern)
+	folder, paths := filepath.Dir(named), []string{named}
+	if info, err := os.Stat(named); err != nil || info.IsDir() { // a file's own name may have brackets
 		if err == nil {
 			pattern = filepath.Join(pattern, "*")
 		}
@@ -42,7 +44,7 @@ func (o origin) list() ([]entry, error) {
 	var entries []entry
 	for _, path := range paths {
 		name, _ := filepath.Rel(folder, path) // it is below the folder
-		if path != pattern && isScratch(pattern, path) {
+		if path != named && isScratch(pattern, path) {
 			continue
 		}
 		switch info, err := os.Stat(path); {
@@ -65,11 +67,16 @@ func (o origin) list() ([]entry, error) {
 // fixedFolder returns the part of a pattern before its first wildcard.
 func fixedFolder(pattern string) string {
 	folder := filepath.Dir(pattern)
-	for strings.ContainsAny(folder, "*?[") {
+	for strings.ContainsAny(escaped.ReplaceAllString(folder, ""), "*?[") {
 		folder = filepath.Dir(folder)
 	}
-	return folder
+	return literal(folder)
 }
+
+// escaped matches a wildcard that stands for itself.
+var escaped = regexp.MustCompile(`\[([*?[])\]`)
+
+func literal(pattern string) string { return escaped.ReplaceAllString(pattern, "$1") }
 
 func stampOf(path string, info fs.FileInfo) string {
 	return digest(fmt.Sprint(info.Size(), info.ModTime().UnixNano(), identity(path)))
