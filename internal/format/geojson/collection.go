@@ -80,7 +80,7 @@ func (r *reader) envelope(e *envelope, object []byte) error {
 				err = errors.New(`it has the member "features" twice`)
 			}
 		case known == "type":
-			if e.kind = string(value); !strings.EqualFold(e.kind, `"FeatureCollection"`) {
+			if e.kind = string(value); !strings.EqualFold(strings.Trim(e.kind, `" `), "FeatureCollection") {
 				err = fmt.Errorf(`it has "features", but its type is %s`, brief(value))
 			}
 		case known == "crs":

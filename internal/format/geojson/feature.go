@@ -172,6 +172,7 @@ func (o *object) set(m member, value []byte) (err error) {
 	switch {
 	case m == hasType && value[0] == '"':
 		o.kind, err = unquote(value)
+		o.kind = strings.TrimSpace(o.kind)
 	case m == hasType:
 		return fmt.Errorf(`"type" is %s, and no string`, brief(value))
 	case m == hasCoordinates:

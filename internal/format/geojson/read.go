@@ -12,6 +12,7 @@ import (
 	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/format"
 	"github.com/georefresh/georefresh/internal/format/charset"
+	"github.com/georefresh/georefresh/internal/format/spelling"
 	"github.com/georefresh/georefresh/internal/record"
 )
 
@@ -26,6 +27,7 @@ func Read(ctx context.Context, in format.Input, each func(record.Record) error) 
 		return err
 	}
 	r := reader{ctx: ctx, in: in, each: each, open: func() (io.ReadCloser, error) { return charset.Decode(in.Open, encoding) }}
+	r.dates = dates{known: in.Known, columns: map[string]*spelling.Column{}}
 	return r.read()
 }
 
@@ -39,6 +41,7 @@ type reader struct {
 	scanner
 	parser parser
 	fields []record.Field
+	dates  dates
 
 	values, collections int64
 	meant               bool   // something in the file is GeoJSON
@@ -74,6 +77,11 @@ func (r *reader) outermost() error {
 	place := record.Place{Source: r.in.Name, Unit: "line", Number: r.line}
 	n, err := 0, errUnbalanced
 	switch {
+	case r.rest[0] == '#', r.has(2) && (bytes.HasPrefix(r.rest, []byte("//")) || bytes.HasPrefix(r.rest, []byte("```"))):
+		if n = r.until(0, endsLine); n <= record.MaxBytes && bytes.IndexByte(r.rest[:n], '{') < 0 { // a remark, which hides no feature
+			r.take(n)
+			return nil
+		}
 	case r.rest[0] == '[' && r.values == 0:
 		r.collections++
 		r.take(1)
@@ -138,6 +146,9 @@ func (r *reader) value(n int, err error, place record.Place, srid int) error {
 		if r.values >= patience {
 			return r.notGeoJSON()
 		}
+	}
+	if err := r.respell(feature.Fields); err != nil {
+		return err
 	}
 	return r.each(feature)
 }

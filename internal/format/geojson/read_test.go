@@ -75,6 +75,7 @@ func TestLayouts(t *testing.T) {
 		"joined files":         "\uFEFF" + opening + one + "]}\n\uFEFF" + opening + two + "]}\n",
 		"indented features":    indented(one) + "\n" + indented(two),
 		"RFC 8142":             "\x1e" + one + "\n\x1e" + indented(two) + "\n",
+		"remarks":              "```json\n// exported today\n" + collection + "\n# the end\n```\n",
 		"UTF-16":               utf16,
 		"Windows-1252":         windows,
 	} {
@@ -102,6 +103,25 @@ func TestSRID(t *testing.T) {
 		require.NoError(t, err)
 		assert.Contains(t, records[0], fmt.Sprintf(" %d;", want), text)
 	}
+}
+
+func TestAColumnOfDatesReadsOtherSpellings(t *testing.T) {
+	dated := func(dates ...string) format.Input {
+		var text string
+		for _, date := range dates {
+			text += `{"id":1,"geometry":null,"properties":{"day":"` + date + `","note":"01/02/2020"}}`
+		}
+		in := whole(text)
+		in.Known = func(name string) record.Type { return map[string]record.Type{"day": record.Date}[name] }
+		return in
+	}
+	records, err := read(t, dated("01/02/2020", "2020-03-04", "31/01/2020", "soon"))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"1 2020-02-01 ", "1 2020-03-04 ", "1 2020-01-31 ", "1 soon "}, records)
+
+	_, err = read(t, dated("01/02/2020"))
+	assert.ErrorContains(t, err, "01/02/2020")
+	assert.True(t, fault.IsPermanent(err))
 }
 
 func TestBadFeatureCostsOneRow(t *testing.T) {
