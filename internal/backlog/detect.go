@@ -152,7 +152,8 @@ var errGrown = errors.New("the source's columns have changed")
 
 // nextPage asks the capture, unless the source has outgrown the layout.
 func nextPage(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run) (source.Page, error) {
-	if err := grow(ctx, p, run); err != nil {
+	// A column that a carried source has lost may be back in what it has yet to take.
+	if err := grow(ctx, p, run); err != nil && (!p.Config.Source.Carries() || !fault.IsPermanent(err)) {
 		return source.Page{}, err
 	}
 	page, err := p.Capture.Detect(ctx, p.State.Checkpoint, p.Config.Batch)
