@@ -32,7 +32,7 @@ func (r *Runtime) Foresee(ctx context.Context, name string) (*Pipeline, error) {
 		if exists, err := old.Target.Exists(ctx, r.DB); err != nil {
 			return nil, err
 		} else if exists {
-			return old.foreseeGrowth(ctx)
+			return old, old.ForeseeGrowth(ctx)
 		}
 		settings = old.Config
 	}
@@ -46,24 +46,25 @@ func (r *Runtime) Foresee(ctx context.Context, name string) (*Pipeline, error) {
 	return p, err
 }
 
-// foreseeGrowth returns the pipeline as [Pipeline.Grow] would leave it.
-func (p *Pipeline) foreseeGrowth(ctx context.Context) (*Pipeline, error) {
+// ForeseeGrowth makes p, but not its state or its tables, what [Pipeline.Grow] would leave.
+func (p *Pipeline) ForeseeGrowth(ctx context.Context) error {
 	growth, err := p.Growth(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	grown, err := p.grown(ctx, growth)
-	switch {
-	case err != nil:
-		return nil, err
-	case grown != nil:
-		p = grown
+	if err != nil {
+		return err
+	}
+	if grown != nil {
+		// The source and the target share the layout, so a source stays in the rehearsal that it is in.
+		*p.Layout, p.Earlier = *grown.Layout, grown.Earlier
 		p.State.Baseline, p.State.OpenBacklog, p.State.BaselineReason = sqlc.BaselineDue, nil, growth.Reason()
 	}
-	if question := growth.Question(p.Config.Name); question != "" {
-		p.Notes = append(p.Notes, question)
+	if waiting := growth.Named(""); waiting != nil {
+		p.Notes = []string{Question(p.Config.Name, waiting)}
 	}
-	return p, p.CheckProperties()
+	return p.CheckProperties()
 }
 
 // draftAnywhere is Draft, also where the target's database has yet to get PostGIS.

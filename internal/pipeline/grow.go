@@ -35,10 +35,19 @@ type NewColumn struct {
 	Decision string
 }
 
+// describer is a capture that knows its own columns, also those that only a rehearsal has brought.
+type describer interface {
+	Describe(context.Context) (*pg.Relation, error)
+}
+
 // Growth holds the source against the layout, and changes nothing. It finds none
 // in a source that cannot be described, which the capture reports with its remedy.
 func (p *Pipeline) Growth(ctx context.Context) (*Growth, error) {
-	relation, err := p.Describe(ctx)
+	describe := p.Describe
+	if own, has := p.Capture.(describer); has {
+		describe = own.Describe
+	}
+	relation, err := describe(ctx)
 	if fault.IsPermanent(err) {
 		return &Growth{}, nil
 	} else if err != nil {
@@ -89,14 +98,6 @@ func (g *Growth) Reason() string {
 		reasons = append(reasons, fmt.Sprintf("the column %q is widened from %s to %s", w.Name, w.From, w.To))
 	}
 	return strings.Join(reasons, ", and ")
-}
-
-// Question asks about the new columns that have no decision, or is "" if there are none.
-func (g *Growth) Question(pipeline string) string {
-	if names := g.Named(""); names != nil {
-		return Question(pipeline, names)
-	}
-	return ""
 }
 
 // Question asks about some new columns.

@@ -28,6 +28,11 @@ func Run(ctx context.Context, r *pipeline.Runtime, name string, progress func(ke
 	}
 	var result *Result
 	err = rehearser.Rehearse(ctx, p.State.Baseline != sqlc.BaselineDone, func() (err error) {
+		if p.State.Baseline == sqlc.BaselineDone { // what has just come may have other columns
+			if err := p.ForeseeGrowth(ctx); err != nil {
+				return err
+			}
+		}
 		result, err = refresh(ctx, p, progress)
 		return err
 	})
