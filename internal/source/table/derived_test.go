@@ -110,5 +110,11 @@ func TestWhatIsNotATable(t *testing.T) {
 			db.Exec("ALTER TABLE t ADD COLUMN noise float8 DEFAULT random()")
 		})
 		require.ErrorContains(t, err, "t was truncated or rewritten")
+
+		db.Exec("CREATE TABLE nightly AS TABLE t")
+		_, err = names(t, open(t, db, "query: TABLE nightly"), source.Selection{Keys: []string{"{1}"}}, func() {
+			db.Exec("DROP TABLE nightly; CREATE TABLE nightly AS TABLE t")
+		})
+		require.ErrorContains(t, err, "was truncated or rewritten")
 	})
 }

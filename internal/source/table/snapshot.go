@@ -29,10 +29,11 @@ func (t *Table) Snapshot(ctx context.Context, fn func(pgx.Tx) error) error {
 			return err
 		}
 		// The column is as the snapshot saw it, and the function tells the present.
+		// A relation that it does not see at all was made since, and has looked empty.
 		var name string
 		err := tx.QueryRow(ctx, `
-			SELECT oid::regclass::text FROM pg_class
-			WHERE oid = ANY (ARRAY(`+locked+`)) AND relkind = 'r' AND relfilenode <> pg_relation_filenode(oid)`).Scan(&name)
+			SELECT oid::regclass::text FROM (`+locked+`) l(oid) LEFT JOIN pg_class c USING (oid)
+			WHERE c.oid IS NULL OR relkind = 'r' AND relfilenode <> pg_relation_filenode(oid)`).Scan(&name)
 		if errors.Is(err, pgx.ErrNoRows) {
 			return nil
 		} else if err != nil {
