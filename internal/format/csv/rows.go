@@ -54,13 +54,13 @@ func isRemark(r *row) bool {
 // repeatsHeader finds the headers of files that were joined, or of pages.
 func (t *table) repeatsHeader(r *row) (bool, error) {
 	// The geometry's cell rules out nearly every row at once.
-	if i := t.firstOfGeometry(); r.used != t.used || r.used > len(r.cells) || !t.isName(r.cells[i].text) {
+	if r.used != t.used || r.used > len(r.cells) || !t.mayBeName(r.cells[t.firstOfGeometry()].text) {
 		return false, nil
 	}
 	inOrder := true
 	for i, c := range r.cells[:r.used] {
 		name := strings.Trim(cleanName(c.text), `"`) // a byte order mark hides the first quote
-		if name != "" && !t.isName(name) {
+		if name != "" && !t.folded[record.Fold(name)] {
 			return false, nil
 		}
 		inOrder = inOrder && strings.EqualFold(name, t.names[i])
@@ -71,8 +71,9 @@ func (t *table) repeatsHeader(r *row) (bool, error) {
 	return true, nil
 }
 
-func (t *table) isName(text string) bool {
-	return len(text) < 200 && t.folded[record.Fold(cleanName(text))]
+func (t *table) mayBeName(text string) bool {
+	mayBeNumber := text == "" || '+' <= text[0] && text[0] <= '9'
+	return !mayBeNumber && len(text) < 200 && t.folded[record.Fold(cleanName(text))]
 }
 
 // tidy takes away what is no part of the values.

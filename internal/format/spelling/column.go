@@ -138,10 +138,10 @@ func (c *Column) Field(text string) record.Field {
 	v := c.read(trimmed, cmp.Or(kind, record.Text))
 	switch {
 	case v.kind != "":
-		v = v.as(kind)
-		if c.Coordinate && kind == record.Double && len(v.text) < 100 && !strings.ContainsAny(v.text, "eE") {
-			v.kind = kind // digits beyond a double's are noise here
+		if c.Coordinate && v.kind == record.Numeric && len(v.text) < 100 && !strings.ContainsAny(v.text, "eE") {
+			v.kind = record.Double // digits beyond a double's are noise here
 		}
+		v = v.as(kind)
 		return record.Field{Name: c.Name, Text: v.text, Type: v.kind}
 	case kind != record.Text && IsNull(trimmed):
 		return record.Field{Name: c.Name, Null: true}

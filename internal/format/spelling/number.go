@@ -46,17 +46,19 @@ func (c *Column) readNumber(text string) value {
 	return v
 }
 
-// plainNumber is the short way for nearly all values: digits, and perhaps a decimal point that can be nothing else.
+// plainNumber is the short way for nearly all values: a few digits, and perhaps
+// a decimal point that can be nothing else.
 func plainNumber(text string) value {
+	const short = 18
 	whole, rest := cutDigits(strings.TrimPrefix(text, "-"))
-	if rest == "" {
-		return value{text: text, kind: record.NumberType(text)}
+	switch {
+	case len(text) > short || whole == "" || whole[0] == '0' && len(whole) > 1:
+	case rest == "":
+		return value{text: text, kind: record.Bigint}
+	case rest[0] == '.' && allDigits(rest[1:]) && !mayBeThousands(whole, rest[1:]):
+		return value{text: text, kind: record.Double, proves: Point}
 	}
-	fraction, after := cutDigits(rest[1:])
-	if rest[0] != '.' || after != "" || mayBeThousands(whole, fraction) {
-		return value{}
-	}
-	return value{text: text, kind: record.NumberType(text), proves: Point}
+	return value{}
 }
 
 func mayBeThousands(before, after string) bool {
@@ -163,6 +165,9 @@ func wholeNumber(text string) (string, bool) {
 
 // ascii replaces the typographic and full-width forms of what numbers are made of.
 func ascii(text string) string {
+	if utf8.RuneCountInString(text) == len(text) {
+		return text
+	}
 	return strings.Map(func(r rune) rune {
 		switch {
 		case r < utf8.RuneSelf:
