@@ -77,7 +77,7 @@ func (t *table) makeColumns(in format.Input) error {
 		c.kept = c.kept || name == "" && c.Known != ""
 		c.Decimal, c.Dates = spelling.Convention(in.Settings.CSV.Decimal), spelling.Convention(in.Settings.CSV.Dates)
 		c.Coordinate = i == t.geometry.Longitude || i == t.geometry.Latitude
-		c.Degrees = c.Coordinate && t.srid == spatial.WGS84
+		c.Degrees = c.Coordinate && (t.srid == spatial.WGS84 || c.Known == record.Text) // text settles no convention
 		t.columns = append(t.columns, c)
 	}
 	return t.checkWidth()
