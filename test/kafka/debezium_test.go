@@ -79,7 +79,10 @@ func TestDebezium(t *testing.T) {
 	require.Zero(t, f.Refresh("p").Batches)
 	f.requireRows("id, notes, depth, ST_AsText(geom)", want...)
 
-	f.send("", change("t", 16, "null", "null"), key(5), well("c", 17, 5, "new", "AQ==", asStruct))
+	anew := []string{"", change("t", 16, "null", "null"), key(5), well("c", 17, 5, "new", "AQ==", asStruct)}
+	f.send(anew...)
 	f.refresh(counts{Inserted: 1, Deleted: 3})
+	f.send(anew...)
+	f.refresh(counts{})
 	f.requireRows("id", "5")
 }

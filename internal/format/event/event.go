@@ -120,7 +120,7 @@ func (d *Decoder) decode(key, text []byte) (Event, error) {
 	case format == config.EventsJSON:
 		return change(d.plain(m, top, byHand)), nil
 	case format == config.EventsGeoJSON:
-		return d.features(m, payload)
+		return d.features(m, payload, top)
 	case format == config.EventsFlat, format == "" && top.has("op") && top.has("data") && !isEnvelope(top):
 		return d.flat(m)
 	case isEnvelope(top):
@@ -130,7 +130,7 @@ func (d *Decoder) decode(key, text []byte) (Event, error) {
 	case format == config.EventsDebezium, isUnwrapped(top), payload.schema != nil && !isGeoJSON(top):
 		return d.unwrapped(m)
 	case isGeoJSON(top):
-		return d.features(m, payload)
+		return d.features(m, payload, top)
 	}
 	return change(d.plain(m, top, byHand)), nil
 }

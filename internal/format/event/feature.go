@@ -14,9 +14,8 @@ func isGeoJSON(o object) bool {
 		kind != "" && len(o) > 1 && o.only("type", "coordinates", "geometries", "crs", "bbox")
 }
 
-// features reads a feature, a collection of them, or a bare geometry.
-func (d *Decoder) features(m message, v value) (Event, error) {
-	o, _ := parse([]byte(v.Text), nil)
+// features reads a feature, a collection of them, or a bare geometry. o has the members of v.
+func (d *Decoder) features(m message, v value, o object) (Event, error) {
 	if o.get("type").Text != "FeatureCollection" {
 		return change(d.feature(m, v.Text, d.srid)), nil
 	}

@@ -15,7 +15,7 @@ func (d *Decoder) flat(m message) (Event, error) {
 		if err != nil {
 			return Event{}, fmt.Errorf("the event has no row: %w", err)
 		} else if isGeoJSON(row) {
-			return d.features(m, data)
+			return d.features(m, data, row)
 		}
 		return change(d.plain(m, row, byHand)), nil
 	case "d", "delete":
