@@ -114,7 +114,7 @@ func choose(entries []entry, want definition, expected int) (best int) {
 			first(e.SRID == expected),
 			first(e.Authority == "EPSG"),
 			first(!strings.HasSuffix(have.name, "(deprecated)")),
-			first(sameTitle(have.name, want.name)),
+			-sharedWords(have.name, want.name),
 			len(have.name), // a variant's name has an addition, such as (N-E)
 		}
 		if best == 0 || slices.Compare(rank, bestRank) < 0 {
@@ -131,9 +131,17 @@ func first(preferred bool) int {
 	return 1
 }
 
-// sameTitle compares names without their datums, as in "ETRS89 / UTM zone 32N" and "ETRS_1989_UTM_Zone_32N".
-func sameTitle(listed, stated string) bool {
-	return strings.HasSuffix(fold(stated), fold(listed[strings.LastIndex(listed, "/")+1:]))
+var word = regexp.MustCompile(`[a-z0-9]+`)
+
+// sharedWords measures how alike two names are, such as "Ain el Abd / Bahrain Grid" and "Bahrain_State_Grid".
+func sharedWords(listed, stated string) (n int) {
+	words := word.FindAllString(strings.ToLower(stated), -1)
+	for _, w := range word.FindAllString(strings.ToLower(listed), -1) {
+		if slices.Contains(words, w) {
+			n++
+		}
+	}
+	return n
 }
 
 // fold leaves of a name what all dialects spell alike.
