@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/source"
 	"github.com/georefresh/georefresh/internal/source/files"
@@ -46,7 +47,9 @@ func inspectFiles(ctx context.Context, o Options) (*file, error) {
 	env := source.Env{Pipeline: settings, DB: db, State: db, Log: slog.New(slog.DiscardHandler), Clients: new(source.Clients)}
 	seen := &observer{Origin: files.Guessing(env, &f.Source), fields: map[string]bool{}}
 	found, err := inbox.Survey(ctx, seen, settings)
-	if err != nil {
+	if fault.IsPermanent(err) {
+		return nil, OptionError{err}
+	} else if err != nil {
 		return nil, err
 	} else if len(found.Columns) == 0 {
 		return nil, refusef("%s has no feature with an attribute to go by; use a file that has, or write the configuration by hand", settings.Source)

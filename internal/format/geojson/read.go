@@ -96,7 +96,7 @@ func (r *reader) outermost() error {
 
 // features reads the items of an array that is open, and its end.
 func (r *reader) features(srid int) error {
-	r.byLine = false
+	r.byLine, r.strict = false, false
 	for r.next() {
 		place := record.Place{Source: r.in.Name, Unit: "feature", Number: r.values + 1}
 		var n int
@@ -104,7 +104,7 @@ func (r *reader) features(srid int) error {
 		switch r.rest[0] {
 		case ']':
 			r.take(1)
-			r.byLine = false
+			r.byLine, r.strict = false, false
 			return nil
 		case '{', '[':
 			n, err = r.measure(0, false)
@@ -129,8 +129,11 @@ func (r *reader) value(n int, err error, place record.Place, srid int) error {
 	}
 	if err == nil {
 		r.byLine = bytes.IndexByte(r.rest[:n], '\n') < 0 && r.alone(n)
-	} else if n, err = r.badLine(err, place.Unit == "line"); err != nil {
-		return err
+	} else {
+		if n, err = r.badLine(err, place.Unit == "line"); err != nil {
+			return err
+		}
+		r.byLine, r.strict = true, true
 	}
 	data := r.take(n)
 	if r.values++; r.values%1024 == 0 && r.ctx.Err() != nil {

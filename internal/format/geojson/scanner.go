@@ -19,6 +19,8 @@ type scanner struct {
 	line   int64  // of rest's first byte
 	// byLine is set while values are seen to have a line each. A brace that begins a line then begins a value.
 	byLine bool
+	// strict ends every value at its line. It is set once one was bad, so that no others cost a long search.
+	strict bool
 }
 
 const (
@@ -31,7 +33,7 @@ const (
 func (s *scanner) has(i int) bool {
 	for i >= len(s.rest) && s.err == nil {
 		if cap(s.rest) == len(s.rest) {
-			s.buffer = slices.Grow(append(s.buffer[:0], s.rest...), max(chunk, len(s.rest)/2))
+			s.buffer = slices.Grow(append(s.buffer[:0], s.rest...), max(min(chunk, 4096+2*cap(s.buffer)), len(s.rest)/2))
 			s.rest = s.buffer
 		}
 		var n int
@@ -104,7 +106,7 @@ func (s *scanner) measure(start int, outermost bool) (int, error) {
 		switch c := s.rest[i]; {
 		case c == '"':
 			quoted = !quoted
-		case c == recordSeparator, c == '\n' && (quoted || s.byLine && s.has(i+1) && s.rest[i+1] == '{'):
+		case c == recordSeparator, c == '\n' && (quoted || s.strict || s.byLine && s.has(i+1) && s.rest[i+1] == '{'):
 			return fail(errUnbalanced)
 		case quoted:
 			if c == '\\' && s.has(i+1) && s.rest[i+1] != '\n' {
