@@ -12,6 +12,7 @@ import (
 
 	"github.com/georefresh/georefresh/internal/preview"
 	"github.com/georefresh/georefresh/internal/status"
+	"github.com/georefresh/georefresh/workflows"
 )
 
 // Any value that Go and the source hashed differently would be read again, and count as unchanged.
@@ -131,7 +132,9 @@ func TestScatteredChanges(t *testing.T) {
 	f := setup(t, table(rows)+"CREATE UNIQUE INDEX ON t (id)", "table: t", "reindex: never", batch)
 	timed := func(what string, want counts) {
 		began := time.Now()
-		f.refresh(want)
+		var result workflows.Result // a large load outlasts the rig's patience
+		require.NoError(t, f.Start("", workflows.IncrementalRefresh, workflows.RefreshInput{Pipeline: "p"}).Get(t.Context(), &result))
+		require.Equal(t, want, countsOf(result))
 		t.Logf("%d rows, %s: %s", rows, what, time.Since(began).Round(10*time.Millisecond))
 	}
 	timed("first load", counts{Inserted: int64(rows)})
