@@ -173,18 +173,20 @@ func itCrashesInMidStream(s *server, f fixture) {
 		})
 	}
 	s.exec(fill(3, 1000))
-	written := make(chan struct{})
+	written := make(chan error, 1)
 	go func() { // until the crash stops it
-		defer close(written)
-		for id := 1001; s.try(f.T.Context(), fill(id, id+9)+fmt.Sprintf("UPDATE t SET name = 'again', updated_at = now() WHERE id = %d", id-1)) == nil; {
-			id += 10
-		}
+		written <- s.try(f.T.Context(), `DO $$ BEGIN FOR last IN 1000..800000 BY 10 LOOP
+			INSERT INTO t (id, name, geom) SELECT i, 'n', spot(i) FROM generate_series(last + 1, last + 10) i;
+			UPDATE t SET name = 'again', updated_at = now() WHERE id = last;
+			COMMIT;
+			PERFORM pg_sleep(0.05);
+		END LOOP; END $$`)
 	}()
 	f.Eventually("all are under way", func() bool {
 		return f.Int("SELECT count(*) FROM georefresh.pipeline WHERE active_rows > 2") == 3
 	})
 	s.crash()
-	<-written
+	require.Error(f.T, <-written)
 	s.start()
 	s.exec(fill(900_000, 900_009))
 

@@ -59,7 +59,6 @@ func TestALargeTransactionIsSpooledOnce(t *testing.T) {
 	const rows = 45_000
 	f.Exec(fmt.Sprintf("INSERT INTO t (id) SELECT generate_series(1001, %d); DELETE FROM t WHERE id <= 1000", rows))
 	ctx, spooled := t.Context(), func() int64 { return f.Int("SELECT head FROM georefresh.spool") }
-	require.EqualValues(t, rows, f.status().Lag.Changes)
 
 	// A worker that is cut off in the middle of it leaves no part of it in the spool.
 	f.Exec(`

@@ -51,9 +51,8 @@ func (c *Capture) members(ctx context.Context, db pg.DB) ([]member, error) {
 
 // refuse says why the source cannot be captured, if it cannot.
 func (c *Capture) refuse(members []member, s server) error {
-	if len(members) == 0 || members[0].Kind != "r" && members[0].Kind != "p" {
-		return fault.Permanentf("use `capture: trigger` with source.watch, or `capture: snapshot`",
-			"the source %s is not a table, and only a table can be published", c.Layout.Source)
+	if len(members) == 0 {
+		return fault.Permanentf("bring it back, or correct source.table", "the source table %s does not exist", c.Layout.Source)
 	}
 	// What harms the application comes before what only keeps us from working.
 	for _, check := range []func(member, server) error{c.refuseHarm, c.refuseBlindness} {

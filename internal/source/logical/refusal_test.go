@@ -45,13 +45,14 @@ func TestATableThatCannotBeCapturedIsRefused(t *testing.T) {
 	require.NoError(t, c.refuse([]member{generated}, fit))
 	requireRefusal(t, c.refuse([]member{generated}, server{Version: 180000}), `the virtual column "sum"`)
 	for pattern, members := range map[string][]member{
-		"is not a table.*source.watch": {{Kind: "v"}},
-		"is a foreign table":           {{Kind: "p"}, {Kind: "f"}},
-		"is unlogged.*SET LOGGED":      {{Kind: "p", Logged: true}, {Kind: "r", Identity: id}},
-		`"id" of t is generated`:       {{Name: "t", Kind: "r", Logged: true, Identity: id, Unsent: id}},
+		"is a foreign table":      {{Kind: "p"}, {Kind: "f"}},
+		"is unlogged.*SET LOGGED": {{Kind: "p", Logged: true}, {Kind: "r", Identity: id}},
+		`"id" of t is generated`:  {{Name: "t", Kind: "r", Logged: true, Identity: id, Unsent: id}},
 	} {
 		requireRefusal(t, c.refuse(members, fit), pattern)
 	}
+	_, err := (&Capture{Table: &table.Table{Layout: &layout.Layout{SourceKind: "v"}}}).Needs(t.Context())
+	requireRefusal(t, err, "is not a table.*source.watch")
 }
 
 // pooler answers one client as a pooler does that either refuses the replication parameter, or leaves it out.

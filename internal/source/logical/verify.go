@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/source"
 	"github.com/georefresh/georefresh/internal/source/table"
@@ -18,6 +19,10 @@ type facts struct {
 
 // inspect refuses a server or a table that cannot be captured.
 func (c *Capture) inspect(ctx context.Context, db pg.DB) (f facts, err error) {
+	if !c.IsTable() {
+		return f, fault.Permanentf("use `capture: trigger` with source.watch, or `capture: snapshot`",
+			"the source %s is not a table, and only a table can be published", c.Layout.Source)
+	}
 	if f.server, err = c.inspectServer(ctx, db); err != nil {
 		return f, err
 	}
