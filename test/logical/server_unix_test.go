@@ -172,18 +172,19 @@ func itCrashesInMidStream(s *server, f fixture) {
 			_, _ = f.Wait(run)
 		})
 	}
+	before := f.Int("SELECT head FROM georefresh.spool")
 	s.exec(fill(3, 1000))
 	written := make(chan error, 1)
 	go func() { // until the crash stops it
-		written <- s.try(f.T.Context(), `DO $$ BEGIN FOR last IN 1000..800000 BY 10 LOOP
-			INSERT INTO t (id, name, geom) SELECT i, 'n', spot(i) FROM generate_series(last + 1, last + 10) i;
-			UPDATE t SET name = 'again', updated_at = now() WHERE id = last;
+		written <- s.try(f.T.Context(), `DO $$ BEGIN FOR top IN 1000..800000 BY 10 LOOP
+			INSERT INTO t (id, name, geom) SELECT i, 'n', spot(i) FROM generate_series(top + 1, top + 10) i;
+			UPDATE t SET name = 'again', updated_at = now() WHERE id = top;
 			COMMIT;
 			PERFORM pg_sleep(0.05);
 		END LOOP; END $$`)
 	}()
 	f.Eventually("all are under way", func() bool {
-		return f.Int("SELECT count(*) FROM georefresh.pipeline WHERE active_rows > 2") == 3
+		return f.Int("SELECT count(*) FROM georefresh.pipeline WHERE active_rows > 1000") == 3
 	})
 	s.crash()
 	require.Error(f.T, <-written)
@@ -202,8 +203,7 @@ func itCrashesInMidStream(s *server, f fixture) {
 			"%s: each row is inserted once, and there is no second baseline", name)
 	}
 	changes := s.texts("SELECT (count(*) + count(*) FILTER (WHERE name = 'again') - 2)::text FROM t")[0]
-	require.Equal(f.T, changes, f.Text("SELECT count(*) FROM georefresh.spool_chunk, unnest(keys) k WHERE k NOT IN ('{1}', '{2}')"),
-		"what the server sends again is not spooled again")
+	require.Equal(f.T, changes, f.Text("SELECT head - $1 FROM georefresh.spool", before), "what the server sends again is not spooled again")
 }
 
 // A snapshot of the disk has the slot in it, and its log soon grows past where we were.
