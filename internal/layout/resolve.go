@@ -233,7 +233,7 @@ func (r *resolver) assemble(fields []Field) error {
 		}
 		// A key goes back and forth between the two tables, so its text must mean the same in both.
 		c := r.Fields[at].Column
-		if c.KeyType() != r.landed[part.Name].KeyType() && (!c.IsText() || !r.Owned && !r.landed[part.Name].IsText()) {
+		if !r.Provisional && c.KeyType() != r.landed[part.Name].KeyType() && (!c.IsText() || !r.Owned && !r.landed[part.Name].IsText()) {
 			return fault.Permanentf("give it the source's type in the target",
 				"the key column %q is %s in the source and %s in the target", part.Name, part.Type, c.Type)
 		}

@@ -96,7 +96,7 @@ func shared(t *testing.T, scenarios map[string]func(*fixture)) {
 	require.NoError(t, sqlc.Migrate(t.Context(), db.Pool))
 	for name, scenario := range scenarios {
 		t.Run(name, func(t *testing.T) {
-			id := db.Int("INSERT INTO georefresh.pipeline (name) VALUES ($1) RETURNING id", name)
+			id := db.Int("INSERT INTO georefresh.pipeline (name, baseline) VALUES ($1, 'done') RETURNING id", name)
 			scenario(&fixture{T: t, db: db, tape: &tape{}, env: source.Env{DB: db.Pool, State: db.Pool, ID: int32(id), Log: slog.New(slog.DiscardHandler)}})
 		})
 	}

@@ -49,7 +49,8 @@ func (m *merger) fold(s *slot, e *entry) {
 		m.complete(s, e)
 	}
 	values, digest := e.row()
-	if e.gone != s.Gone || digest != s.Digest || e.keyless {
+	// The target may have a row that the inbox has never heard of, so its delete counts too.
+	if e.gone != s.Gone || digest != s.Digest || e.keyless || s.Seq == 0 {
 		s.changed, s.Gone, s.Digest = true, e.gone, digest
 	} else if s.changed {
 		return

@@ -99,9 +99,15 @@ func TestEvents(t *testing.T) {
 		"the last event of a key counts, and a repeated one does not": func(f *fixture) {
 			f.begin(events, "id=1 n=a", "id=2 n=b", "id=1 n=c", "id=9 -")
 			f.expect(f.all(), "{1} 1, c", "{2} 2, b")
-			f.expect(f.take("id=1 n=c", "id=2 -", "id=3 n=d", "id=8 -"), "{2} gone", "{3} 3, d")
+			f.expect(f.take("id=1 n=c", "id=2 -", "id=3 n=d", "id=8 -"), "{2} gone", "{3} 3, d", "{8} gone")
 			f.expect(f.take("id=2 -", "id=3 n=d"))
 			require.Contains(f, string(f.at), `"position": 3`)
+		},
+		"a key that no event has mentioned is not missing": func(f *fixture) {
+			f.begin(events, "id=1", "id=2 -")
+			missing, err := f.inbox.Missing(f.Context(), []string{"{1}", "{2}", "{3}"}, source.Filter{})
+			require.NoError(f, err)
+			f.expect(missing, "{2}")
 		},
 		"an unchanged value stays": func(f *fixture) {
 			f.begin(events, "id=1 n=a big=x @LINESTRING(1 2,3 4)")
@@ -110,7 +116,7 @@ func TestEvents(t *testing.T) {
 		},
 		"an older event neither overwrites nor revives": func(f *fixture) {
 			f.begin(events+", version: v", "id=1 v=5", "id=1 v=4", "id=2 v=5", "id=3 v=5")
-			f.expect(f.take("id=1 v=3", "id=1 v=4 -", "id=2 v=6 -", "id=3 -", "id=4 v=9 -"), "{2} gone", "{3} gone")
+			f.expect(f.take("id=1 v=3", "id=1 v=4 -", "id=2 v=6 -", "id=3 -", "id=4 v=9 -"), "{2} gone", "{3} gone", "{4} gone")
 			require.NoError(f, f.inbox.Release(f.Context(), f.at))
 			f.expect(f.take("id=2 v=5", "id=2 v=6", "id=3 v=4", "id=3 v=5", "id=4 v=8"))
 			f.expect(f.take("id=2 v=7", "id=1"), "{2} 2, 7", `{1} it has no number or time for source.version, "v" (tape, line 2)`)

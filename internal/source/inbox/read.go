@@ -126,14 +126,16 @@ func (i *Inbox) Read(ctx context.Context, s source.Selection, order func(func() 
 	})
 }
 
-// Missing implements [source.Reader].
+// Missing implements [source.Reader]. Only a snapshot speaks for the keys that it
+// does not mention, so under changes the target keeps the rows that it had before.
 func (i *Inbox) Missing(ctx context.Context, keys []string, f source.Filter) (missing []string, err error) {
 	var active []string
 	if name := i.Layout.ActiveInput; name != "" {
 		active = append(active, pg.Name(name)+" IS NOT FALSE")
 	}
 	err = i.viewed(ctx, nil, func(tx pgx.Tx, v view) error {
-		missing, err = pg.Values[string](ctx, tx, "SELECT k.key FROM "+byKeys+" WHERE NOT "+v.holds(f, active...), i.ID, keys)
+		missing, err = pg.Values[string](ctx, tx, "SELECT k.key FROM "+byKeys+" WHERE ($3 OR r.key IS NOT NULL) AND NOT "+v.holds(f, active...),
+			i.ID, keys, i.Pipeline.Source.Contents == config.ContentsSnapshot)
 		return err
 	})
 	return missing, err
