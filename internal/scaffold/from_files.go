@@ -47,11 +47,12 @@ func inspectFiles(ctx context.Context, o Options) (*file, error) {
 	env := source.Env{Pipeline: settings, DB: db, State: db, Log: slog.New(slog.DiscardHandler), Clients: new(source.Clients)}
 	seen := &observer{Origin: files.Guessing(env, &f.Source), fields: map[string]bool{}}
 	found, err := inbox.Survey(ctx, seen, settings)
-	if fault.IsPermanent(err) {
+	switch {
+	case fault.IsPermanent(err):
 		return nil, OptionError{err}
-	} else if err != nil {
+	case err != nil:
 		return nil, err
-	} else if len(found.Columns) == 0 {
+	case len(found.Columns) == 0:
 		return nil, refusef("%s has no feature with an attribute to go by; use a file that has, or write the configuration by hand", settings.Source)
 	}
 	if len(o.Key) > 0 {

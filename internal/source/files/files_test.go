@@ -56,10 +56,10 @@ func (k *taker) configure(keys string) {
 var longAgo = time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // put writes a file that is dated so many hours after longAgo.
-func (k *taker) put(name, content string, hours time.Duration) {
+func (k *taker) put(name, content string, hours int) {
 	path := filepath.Join(k.dir, name)
 	require.NoError(k, os.WriteFile(path+".new", []byte(content), 0o600))
-	require.NoError(k, os.Chtimes(path+".new", time.Time{}, longAgo.Add(hours*time.Hour)))
+	require.NoError(k, os.Chtimes(path+".new", time.Time{}, longAgo.Add(time.Duration(hours)*time.Hour)))
 	require.NoError(k, os.Rename(path+".new", path))
 }
 
