@@ -18,11 +18,12 @@ func (f *file) vet(ctx context.Context, table string) (columns []column, err err
 	err = f.conn.QueryRowContext(ctx, `
 		SELECT type = 'table' AND sql LIKE 'CREATE TABLE %' FROM sqlite_schema
 		WHERE name = ? COLLATE NOCASE AND lower(type) NOT IN ('index', 'trigger')`, table).Scan(&plain)
-	if errors.Is(err, sql.ErrNoRows) {
+	switch {
+	case errors.Is(err, sql.ErrNoRows):
 		return nil, fault.Permanentf("export it as a GeoPackage of features", "%s lacks the table %.100q", f.name, table)
-	} else if err != nil {
+	case err != nil:
 		return nil, f.explain(ctx, err)
-	} else if !plain {
+	case !plain:
 		return nil, fault.Permanentf(remedy, "in %s, %.100q is a view or a virtual table, whose SQL is not run", f.name, table)
 	}
 
