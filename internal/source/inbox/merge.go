@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// A delivery goes to the database in chunks of at most this size.
+	// A delivery goes to the database in chunks of at most this size. Sending one takes about ten times as much memory.
 	chunkRows  = 10_000
-	chunkBytes = 8 << 20
+	chunkBytes = 2 << 20
 	// The server ends a transaction that falls silent, as one would while a large file is looked through.
 	keepAliveEvery = 5 * time.Second
 )
