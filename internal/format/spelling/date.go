@@ -29,7 +29,7 @@ func readMoment(text string, order Convention) value {
 		return readDayNumber(text)
 	case rest == "":
 		return v
-	case !strings.Contains("Tt ,", rest[:1]):
+	case !strings.ContainsAny(rest[:1], "Tt ,"):
 		return value{}
 	}
 	clock, rest := cutClock(strings.TrimPrefix(strings.TrimLeft(rest[1:], " "), "at "))
@@ -46,7 +46,7 @@ func readMoment(text string, order Convention) value {
 // cutNumericDate reads three numbers with the same mark between them.
 func cutNumericDate(text string, order Convention) (v value, rest string) {
 	a, rest := cutDigits(text)
-	if a == "" || rest == "" || !strings.Contains("-/.", rest[:1]) {
+	if a == "" || rest == "" || !strings.ContainsAny(rest[:1], "-/.") {
 		return value{}, ""
 	}
 	mark := rest[:1]

@@ -131,7 +131,7 @@ func (v *value) ungroup(whole string) (string, bool) {
 		return whole, true
 	}
 	mark := rest[:1]
-	if !strings.Contains(".,' ", mark) || first == "" || len(first) > 3 {
+	if !strings.ContainsAny(mark, ".,' ") || first == "" || len(first) > 3 {
 		return "", false
 	}
 	if mark == " " && v.proves == "" {
