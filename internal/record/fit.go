@@ -49,10 +49,9 @@ func asNumber(text string, given, column Type) (string, Type) {
 		given = NumberType(text)
 	}
 	whole, fraction, _ := strings.Cut(text, ".")
-	n, err := strconv.ParseInt(whole, 10, 64)
 	switch {
-	case err == nil && strings.Trim(fraction, "0") == "" && (column == Bigint || given == ""):
-		return strconv.FormatInt(n, 10), Bigint
+	case column == Bigint && NumberType(whole) == Bigint && strings.Trim(fraction, "0") == "": // not 01001, which would lose its zero
+		return whole, Bigint
 	case column == Double && fraction != "" && given == Numeric && fitsDouble(text):
 		return text, Double // surplus digits are no reason to change the column
 	}

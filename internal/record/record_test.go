@@ -32,7 +32,8 @@ func TestFit(t *testing.T) {
 		want          string // "" where it does not fit
 		becomes       record.Type
 	}{
-		{"01001", record.Text, record.Bigint, "1001", record.Bigint},
+		{"1001", record.Text, record.Bigint, "1001", record.Bigint},
+		{"01001", record.Text, record.Bigint, "", ""},
 		{"5.0", record.Double, record.Bigint, "5", record.Bigint},
 		{"5.5", record.Double, record.Bigint, "5.5", record.Double},
 		{"n/a", record.Text, record.Double, "", ""},
