@@ -46,9 +46,9 @@ func TestAKilledBrokerLosesAndDoublesNothing(t *testing.T) {
 	port := netip.MustParseAddrPort(dying.ListenAddrs()[0]).Port()
 	dying.Close()
 	f.Eventually("the step has failed", func() bool {
-		described, err := f.Client.DescribeWorkflowExecution(t.Context(), run.GetID(), "")
+		described, err := f.Client.DescribeWorkflow(t.Context(), run.GetID(), "")
 		require.NoError(t, err)
-		steps := described.GetPendingActivities()
+		steps := described.RawResponse.GetPendingActivities()
 		return len(steps) > 0 && strings.Contains(steps[0].GetLastFailure().GetMessage(), "Kafka at")
 	})
 	taken := f.Int("SELECT sum((p ->> 'next')::int) FROM georefresh.inbox, jsonb_array_elements(position -> 'partitions') p")

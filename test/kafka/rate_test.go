@@ -14,7 +14,7 @@ import (
 	"github.com/georefresh/georefresh/internal/source/kafka/kafkatest"
 )
 
-// With -v and a large GEOREFRESH_TEST_MESSAGES, this gives the rates in docs/kafka.md.
+// With -v and a large GEOREFRESH_TEST_MESSAGES, this measures the rate.
 func TestManyPoints(t *testing.T) {
 	n, err := strconv.Atoi(cmp.Or(os.Getenv("GEOREFRESH_TEST_MESSAGES"), "300"))
 	require.NoError(t, err)

@@ -22,7 +22,7 @@ func (o *Origin) Await(ctx context.Context, stored inbox.Position) error {
 	for {
 		t, at, err := o.resume(ctx, stored, false)
 		if source.AsGap(err) != nil {
-			return nil // Deliver reports it
+			return nil //nolint:nilerr // Deliver reports the gap, and the inbox notes it then
 		} else if err != nil || moved(stored, at) {
 			return err
 		}
