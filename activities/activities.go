@@ -75,6 +75,9 @@ func guard[R any](ctx context.Context, a *Activities, name string, work func() (
 	}()
 
 	result, err := work()
+	if fault.IsPermanent(err) {
+		err = a.runtime.GiveWay(ctx, name, fault.Explain(err))
+	}
 	switch {
 	case err == nil:
 		return result, nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/georefresh/georefresh/internal/source"
 	"github.com/georefresh/georefresh/sqlc"
 )
 
@@ -19,6 +20,17 @@ func (p *Pipeline) install(ctx context.Context) error {
 		return err
 	}
 	return p.Capture.Install(ctx)
+}
+
+// GiveWay is [source.Yielder.GiveWay] for a pipeline's capture, if it has such a one. It is for
+// every run that fails, since the change that harms the application may be just what has stopped it.
+func (r *Runtime) GiveWay(ctx context.Context, name string, failure error) error {
+	if p, err := r.Find(ctx, name); err == nil {
+		if yielder, has := p.Capture.(source.Yielder); has {
+			return yielder.GiveWay(ctx, failure)
+		}
+	}
+	return failure
 }
 
 // RemoveStrays takes out of the source the captures that the definition does not

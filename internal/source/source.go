@@ -77,6 +77,12 @@ type Pacer interface {
 	Rest(ctx context.Context) (time.Duration, error)
 }
 
+// Yielder is a capture that can come to make the application's own writes fail.
+type Yielder interface {
+	// GiveWay ends that, if it does so now. It returns the failure that has ended a run, with what it found.
+	GiveWay(ctx context.Context, failure error) error
+}
+
 // Lag is how far a checkpoint is behind its source.
 type Lag struct {
 	Changes int64

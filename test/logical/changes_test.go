@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/georefresh/georefresh/internal/rig"
+	"github.com/georefresh/georefresh/workflows"
 )
 
 func TestTransactions(t *testing.T) {
@@ -119,4 +120,20 @@ func TestTheApplicationsWritesNeverFail(t *testing.T) {
 	f.Exec(write + "; ALTER TABLE t0 REPLICA IDENTITY FULL")
 	f.mends("was altered")
 	f.requireConverged()
+}
+
+// The run stops at the lost column or table, well before it would come to the publication.
+func TestTheCaptureGivesWayWhateverEndsTheRun(t *testing.T) {
+	f := setup(t, createT+fill(1, 2), "")
+	f.refresh(counts{Inserted: 2})
+	f.Exec("ALTER TABLE t RENAME TO old; ALTER TABLE old DROP CONSTRAINT t_pkey;" + createT + fill(1, 2))
+	says := f.RefreshFails("p")
+	f.Exec("DELETE FROM old")
+	require.Regexp(t, "not the table that was read before.*public.old.*no longer published", says)
+
+	f.Backfill(workflows.BackfillInput{Pipeline: "p"})
+	f.Exec("ALTER TABLE t DROP id")
+	f.Configure(piped("p", "where: name <> ''"))
+	require.Contains(t, f.RefreshFails("p"), "no longer published")
+	f.Exec("UPDATE t SET name = 'written'")
 }

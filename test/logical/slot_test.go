@@ -177,3 +177,14 @@ func TestADBASetsUpARoleWithNoRights(t *testing.T) {
 	require.Empty(t, f.slots())
 	require.Zero(t, f.Int("SELECT count(*) FROM pg_publication"))
 }
+
+func TestASetUpThatRemoveOvertakesLeavesNothing(t *testing.T) {
+	f := setup(t, createT, "")
+	f.refresh(counts{})
+	p := f.find("p")
+	require.NoError(t, p.Remove(t.Context()))
+	err := p.Capture.Install(t.Context())
+	require.Empty(t, f.slots())
+	require.Zero(t, f.Int("SELECT count(*) FROM pg_publication"))
+	require.ErrorContains(t, err, "removed")
+}

@@ -45,7 +45,7 @@ func (c *Capture) Detect(ctx context.Context, at source.Checkpoint, limit config
 	}
 	known := len(p.State.Parts)
 	if p.InBacklog() {
-		_, err = c.verifyOrGiveWay(ctx, p)
+		_, err = c.verify(ctx, p)
 	} else {
 		err = c.openBacklog(ctx, &p)
 	}
@@ -67,7 +67,7 @@ func (c *Capture) openBacklog(ctx context.Context, p *checkpoint) error {
 	if err != nil {
 		return err
 	}
-	s, err := c.verifyOrGiveWay(ctx, *p)
+	s, err := c.verify(ctx, *p)
 	if err != nil {
 		return err
 	}
@@ -81,14 +81,6 @@ func (c *Capture) openBacklog(ctx context.Context, p *checkpoint) error {
 	}
 	p.State, p.Members = s.state, s.entries(s.state)
 	return c.adopt(ctx, s)
-}
-
-func (c *Capture) verifyOrGiveWay(ctx context.Context, p checkpoint) (survey, error) {
-	s, err := c.verify(ctx, p)
-	if err != nil {
-		err = c.giveWay(ctx, s.facts, err)
-	}
-	return s, err
 }
 
 // cover publishes the parts that are not published yet, and returns the facts after that.

@@ -64,8 +64,20 @@ func installLock(publication string) string {
 	return fmt.Sprintf("1735552874, hashtext(%s)", pg.Literal(publication))
 }
 
-// Install implements [source.Capture].
+// Install implements [source.Capture]. If the pipeline was removed meanwhile, it
+// takes away what it has made, since nobody would ever read or drop that slot.
 func (c *Capture) Install(ctx context.Context) error {
+	err := c.install(ctx)
+	if fault.Code(err) != pgerrcode.ForeignKeyViolation { // of the spool's row, which has no pipeline
+		return err
+	}
+	if err := Remove(ctx, c.env, c.slot); err != nil {
+		return err
+	}
+	return fault.Permanentf("start a new run to set it up again", "the pipeline %s was removed while it was set up", c.Pipeline.Name)
+}
+
+func (c *Capture) install(ctx context.Context) error {
 	if needs, err := c.Needs(ctx); err != nil || !needs.Slot && len(needs.Publish) == 0 {
 		return err
 	}
@@ -77,6 +89,8 @@ func (c *Capture) Install(ctx context.Context) error {
 	if _, err := conn.Exec(ctx, "SELECT pg_advisory_lock("+installLock(c.publication)+")").ReadAll(); err != nil {
 		return err
 	}
+	// A connection's end frees the lock only a moment later, and Remove would spare the publication meanwhile.
+	defer func() { _, _ = conn.Exec(ctx, "SELECT pg_advisory_unlock_all()").ReadAll() }()
 	// The publication comes first: a slot decodes each change with the catalog of its time.
 	if err := c.publish(ctx); err != nil {
 		return err

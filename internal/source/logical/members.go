@@ -32,9 +32,14 @@ func (m member) holdsRows() bool { return m.Kind != "p" }
 
 // members returns the source table, and then the tables under it.
 func (c *Capture) members(ctx context.Context, db pg.DB) ([]member, error) {
+	return c.under(ctx, db, "SELECT to_regclass($2)::oid", c.Name())
+}
+
+// under returns the tables of a query of OIDs, and then those under them. Its $1 is the publication's name.
+func (c *Capture) under(ctx context.Context, db pg.DB, roots string, args ...any) ([]member, error) {
 	return pg.Structs[member](ctx, db, `
 		WITH RECURSIVE tree(oid, root) AS (
-			SELECT to_regclass($1)::oid, true UNION SELECT inhrelid, false FROM tree JOIN pg_inherits ON inhparent = tree.oid)
+			SELECT *, true FROM (`+roots+`) roots UNION SELECT inhrelid, false FROM tree JOIN pg_inherits ON inhparent = tree.oid)
 		SELECT c.oid, format('%I.%I', n.nspname, c.relname), root, c.relkind::text, c.relpersistence = 'p',
 			EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary AND indimmediate AND indisvalid),
 			ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped
@@ -42,11 +47,11 @@ func (c *Capture) members(ctx context.Context, db pg.DB) ([]member, error) {
 			ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND NOT attisdropped
 				AND attgenerated <> '' AND (attgenerated = 'v' OR current_setting('server_version_num')::integer < 180000)),
 			coalesce((SELECT min(r.oid) FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid
-				WHERE p.pubname = $2 AND (r.prrelid = c.oid OR r.prrelid IN (SELECT relid FROM pg_partition_ancestors(c.oid)))), 0)
+				WHERE p.pubname = $1 AND (r.prrelid = c.oid OR r.prrelid IN (SELECT relid FROM pg_partition_ancestors(c.oid)))), 0)
 		FROM tree JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = c.relnamespace
 		LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indisvalid AND i.indimmediate
 			AND (c.relreplident = 'd' AND i.indisprimary OR c.relreplident = 'i' AND i.indisreplident)
-		ORDER BY root DESC, c.oid`, c.Name(), c.publication)
+		ORDER BY root DESC, c.oid`, append([]any{c.publication}, args...)...)
 }
 
 // refuse says why the source cannot be captured, if it cannot.

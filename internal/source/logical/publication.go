@@ -109,19 +109,3 @@ func (c *Capture) unpublishStrays(ctx context.Context) {
 		c.env.Log.Warn("a table that has left the source is still published", "publication", c.publication, "error", err)
 	}
 }
-
-// giveWay answers the refusal of a table that lost its replica identity after it was
-// published, and whose writes are failing now. They matter more than the capture does.
-func (c *Capture) giveWay(ctx context.Context, f facts, refusal error) error {
-	harmed := func(m member) bool { return m.Entry != 0 && m.holdsRows() && c.refuseHarm(m, f.server) != nil }
-	if !f.publication.Sound || !slices.ContainsFunc(f.members, harmed) {
-		return refusal
-	}
-	stop := "ALTER PUBLICATION " + c.publication + " SET (publish = 'insert')"
-	if _, err := c.DB.Exec(ctx, stop); fault.IsPermanent(err) {
-		return fmt.Errorf("%w. Those writes are failing now, until that is done or the publication's owner runs %s", refusal, stop)
-	} else if err != nil {
-		return err
-	}
-	return fmt.Errorf("%w. They are no longer published, so run `georefresh backfill %s` afterwards", refusal, c.Pipeline.Name)
-}
