@@ -11,7 +11,7 @@ import (
 
 // Drift names the first column that the source has dropped, renamed, replaced or
 // narrowed. Nothing may be written until that is settled. A new or a widened column is no drift.
-func (l *Layout) Drift(pipeline string, current []pg.Column) error {
+func (l *Layout) Drift(pipeline string, current *pg.Relation) error {
 	if l.Provisional {
 		return nil
 	}
@@ -21,7 +21,7 @@ func (l *Layout) Drift(pipeline string, current []pg.Column) error {
 		source = "the source table " + l.Source.String()
 	}
 	for _, input := range l.Inputs {
-		now, found := pg.Find(current, input.Name)
+		now, found := current.Column(input.Name)
 		switch name := l.renamed(input, current); {
 		case name != "":
 			return fault.Permanentf("rename it back, or "+backfill+" to follow a rename",
@@ -39,9 +39,13 @@ func (l *Layout) Drift(pipeline string, current []pg.Column) error {
 	return nil
 }
 
-// renamed returns the new name of a column that has lost its own, or "". Only a
-// number tells that it is the same column, and only a table's columns have one.
-func (l *Layout) renamed(input Input, current []pg.Column) string {
+// renamed returns the new name of a column that has lost its own, or "". Only its number
+// in the very same table tells that it is the same column. In one that was made anew, it may be a private one's.
+func (l *Layout) renamed(input Input, source *pg.Relation) string {
+	if source.OID != l.SourceOID {
+		return ""
+	}
+	current := source.Columns
 	at := slices.IndexFunc(current, func(c pg.Column) bool { return c.Number == input.Number && l.Holds(c, input.Column) })
 	if _, kept := pg.Find(current, input.Name); kept || at < 0 || input.Number == 0 || l.InputType(current[at].Name) != "" {
 		return ""
@@ -55,7 +59,7 @@ func (l *Layout) Following(source *pg.Relation) *Layout {
 	renamed := map[string]string{}
 	for _, input := range l.Inputs {
 		if source.Table == l.Source {
-			renamed[input.Name] = l.renamed(input, source.Columns)
+			renamed[input.Name] = l.renamed(input, source)
 		}
 	}
 	follow := func(name *string) { *name = cmp.Or(renamed[*name], *name) }

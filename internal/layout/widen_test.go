@@ -48,7 +48,7 @@ func TestOnlyANumberTellsARename(t *testing.T) {
 	for number, says := range map[int16]string{0: `has lost its column "c"`, 2: `has renamed its column "c" to "d"`} {
 		l := &Layout{Inputs: []Input{{Column: pg.Column{Name: "c", Type: "text", Number: number}}}}
 		now := &pg.Relation{Columns: []pg.Column{{Name: "d", Type: "text", Number: number}}}
-		assert.ErrorContains(t, l.Drift("p", now.Columns), says)
+		assert.ErrorContains(t, l.Drift("p", now), says)
 		assert.Equal(t, number != 0, l.Following(now).Inputs[0].Name == "d")
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/layout"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/sqlc"
 )
@@ -56,12 +58,39 @@ func (p *Pipeline) admitted(ctx context.Context, growth *Growth) (map[string]boo
 	return admitted, err
 }
 
-// dropSpentDecisions forgets the word on the columns that a draft copies, or that its source lacks.
+// checkRejected refuses a draft that has taken a rejected column as its key or its geometry, for want of another.
+func (p *Pipeline) checkRejected(ctx context.Context, earlier *layout.Earlier) error {
+	if earlier == nil {
+		return nil
+	}
+	decisions, err := sqlc.New(p.DB).ColumnDecisions(ctx, p.State.ID)
+	for _, d := range decisions {
+		var part string
+		switch {
+		case d.Decision != sqlc.Reject:
+		case p.Config.Source.Geometry == "" && p.Layout.SourceGeometry.Name == d.Name:
+			part = "geometry"
+		case len(p.Config.Source.Key) == 0 && slices.Contains(p.Layout.SourceKey.Names(), d.Name):
+			part = "key"
+		}
+		if part != "" {
+			return fault.Permanentf("name it or another in source."+part, "the column %q was rejected, and would now be copied for the layer's %s", d.Name, part)
+		}
+	}
+	return err
+}
+
+// dropSpentDecisions forgets the word on the columns that a draft copies, and the approval
+// of those that its source lacks. A rejected column may come back, and be as private as before.
 func (p *Pipeline) dropSpentDecisions(ctx context.Context, q *sqlc.Queries) error {
+	decisions, err := q.ColumnDecisions(ctx, p.State.ID)
+	if err != nil {
+		return err
+	}
 	var kept []string
-	for _, c := range p.described.Columns {
-		if !p.Layout.Takes(c.Name) {
-			kept = append(kept, c.Name)
+	for _, d := range decisions {
+		if _, there := p.described.Column(d.Name); !p.Layout.Takes(d.Name) && (there || d.Decision == sqlc.Reject) {
+			kept = append(kept, d.Name)
 		}
 	}
 	return q.KeepColumnDecisions(ctx, p.State.ID, kept)

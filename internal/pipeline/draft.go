@@ -45,6 +45,9 @@ func (r *Runtime) draft(ctx context.Context, settings *config.Pipeline, old *Pip
 	if earlier != nil {
 		p.Earlier = &target.Table{Settings: earlier.Definition.Target, Layout: earlier.Layout}
 	}
+	if err := p.checkRejected(ctx, earlier); err != nil {
+		return nil, err
+	}
 	if err := p.checkApart(ctx); err != nil {
 		return nil, err
 	}

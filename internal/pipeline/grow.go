@@ -57,7 +57,7 @@ func (p *Pipeline) Growth(ctx context.Context) (*Growth, error) {
 	if p.Layout.Provisional || relation.Provisional {
 		return g, nil
 	}
-	g.Widened, g.Drift = p.Layout.Widenings(relation.Columns), p.Layout.Drift(p.Config.Name, relation.Columns)
+	g.Widened, g.Drift = p.Layout.Widenings(relation.Columns), p.Layout.Drift(p.Config.Name, relation)
 	fresh := p.Layout.NewColumns(p.Config.Definition(), relation)
 	if len(fresh) == 0 {
 		return g, nil

@@ -56,3 +56,36 @@ func TestColumnsAreAddedWhileFollowing(t *testing.T) {
 	f.Eventually("following goes on", func() bool { return f.Text("SELECT kind FROM live.t WHERE id = 2") == "track" })
 	f.requireCopied("id, name, geom, kind")
 }
+
+func TestARejectedColumnStaysOut(t *testing.T) {
+	f := setup(t, "CREATE TABLE u (LIKE t INCLUDING ALL)")
+	f.Refresh("p")
+	f.Exec("ALTER TABLE t ADD secret text DEFAULT 'hush'")
+	f.decide(sqlc.Reject, "secret")
+
+	// In a table that is made anew, it gets the number of a column that was copied.
+	f.Exec("CREATE TABLE next AS SELECT id, secret, geom FROM t; DROP TABLE t; ALTER TABLE next RENAME TO t; ALTER TABLE t ADD PRIMARY KEY (id)")
+	says := f.RefreshFails("p")
+	f.Backfill(workflows.BackfillInput{Pipeline: "p"})
+	f.requireCopied("id, geom")
+	require.Contains(t, says, `has lost its column "name"`)
+
+	f.Exec("ALTER TABLE u DROP name")
+	for _, source := range []string{"table: u", "table: t"} {
+		f.configure(source)
+		f.Backfill(workflows.BackfillInput{Pipeline: "p"})
+	}
+	f.requireCopied("id, geom")
+
+	f.Exec("ALTER TABLE t ADD home geometry")
+	f.decide(sqlc.Reject, "home")
+	for change, says := range map[string]string{
+		"ALTER TABLE t DROP geom": `"home" was rejected.*source.geometry`,
+		"ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (id, secret)": `"secret" was rejected.*source.key`,
+	} {
+		f.Exec(change)
+		_, err := f.Wait(f.Start("", workflows.Backfill, workflows.BackfillInput{Pipeline: "p"}))
+		require.Regexp(t, says, err)
+		f.Exec("ALTER TABLE t ADD IF NOT EXISTS geom geometry(Point, 4326), DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (id)")
+	}
+}

@@ -168,3 +168,9 @@ func TestAQueryWithACompositeKeyIsFollowed(t *testing.T) {
 	f.Eventually("the tag is renamed", func() bool { return f.Int("SELECT count(*) FROM live.map_active WHERE tag = 'NULL'") == 2 })
 	f.RequireSame(query, "TABLE live.map_active")
 }
+
+func TestAViewUnderAWhereIsReplaced(t *testing.T) {
+	f := setup(t, schema+"CREATE VIEW shown AS SELECT id FROM owners")
+	f.start("table: parcels, where: 'owner_id IN (TABLE shown)', watch: [{table: owners, match: {id: owner_id}}]", "")
+	f.after("CREATE OR REPLACE VIEW shown AS SELECT id FROM owners WHERE id > 1", counts{Deleted: 3, Unchanged: 27})
+}

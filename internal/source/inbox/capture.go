@@ -123,7 +123,7 @@ func (i *Inbox) verify(ctx context.Context, at source.Checkpoint) (c checkpoint,
 	case i.Layout.Provisional: // the pipeline is about to be defined anew, with whatever columns have come
 		return c, s, nil
 	}
-	return c, s, i.Layout.Drift(i.Pipeline.Name, s.shape.relation(i.Pipeline).Columns)
+	return c, s, i.Layout.Drift(i.Pipeline.Name, s.shape.relation(i.Pipeline))
 }
 
 // Detect implements [source.Capture]. A new backlog begins with all that the origin has.

@@ -79,5 +79,5 @@ func (c *Capture) Verify(ctx context.Context, _ source.Checkpoint) error {
 	if err != nil {
 		return err
 	}
-	return c.Layout.Drift(c.Pipeline.Name, relation.Columns)
+	return c.Layout.Drift(c.Pipeline.Name, relation)
 }

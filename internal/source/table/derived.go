@@ -81,20 +81,24 @@ func (t *Table) derivedState(ctx context.Context, db pg.DB) (State, error) {
 	if err != nil {
 		return s, err
 	}
-	if err := t.Layout.Drift(t.Pipeline.Name, relation.Columns); err != nil {
+	if err := t.Layout.Drift(t.Pipeline.Name, relation); err != nil {
 		return s, err
 	}
-	ingredients, err := Ingredients(ctx, t.DB, t.settings())
-	if err != nil {
-		return s, t.Explain(err)
+	if s.Definition, err = t.definition(ctx); err != nil {
+		return s, err
 	}
-	sum := sha256.New()
-	for _, i := range ingredients {
-		_, _ = fmt.Fprintln(sum, i.OID, i.Stamp)
-	}
-	s.Definition = fmt.Sprintf("%x", sum.Sum(nil)[:8])
 	err = db.QueryRow(ctx, `
 		SELECT oid, pg_snapshot_xmax(pg_current_snapshot())::text::bigint FROM pg_database WHERE datname = current_database()`,
 	).Scan(&s.Database, &s.NextXID)
 	return s, err
+}
+
+// definition is [State.Definition].
+func (t *Table) definition(ctx context.Context) (string, error) {
+	ingredients, err := Ingredients(ctx, t.DB, t.settings())
+	sum := sha256.New()
+	for _, i := range ingredients {
+		_, _ = fmt.Fprintln(sum, i.OID, i.Stamp)
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil)[:8]), t.Explain(err)
 }

@@ -23,8 +23,8 @@ type State struct {
 	Columns map[string]int16 `json:"columns"`
 	// Parts has the tables that hold the rows, by OID: the table itself, or its partitions.
 	Parts map[uint32]Part `json:"parts"`
-	// Definition stands in for Table, Columns and Parts where the source is not a table. It
-	// changes with the views and functions that the source is made of.
+	// Definition changes with the views and functions that the source is made of. It stands in for
+	// Table, Columns and Parts where that is not a table. A table has one only with source.watch.
 	Definition string `json:"definition,omitempty"`
 }
 
@@ -56,11 +56,16 @@ func (t *Table) State(ctx context.Context, db pg.DB) (State, error) {
 	if err != nil {
 		return s, err
 	}
-	if err := t.Layout.Drift(t.Pipeline.Name, columns); err != nil {
+	if err := t.Layout.Drift(t.Pipeline.Name, &pg.Relation{OID: s.Table, Columns: columns}); err != nil {
 		return s, err
 	}
 	for _, c := range columns {
 		s.Columns[c.Name] = c.Number
+	}
+	if len(t.Pipeline.Source.Watch) > 0 {
+		if s.Definition, err = t.definition(ctx); err != nil {
+			return s, err
+		}
 	}
 
 	type part struct {
