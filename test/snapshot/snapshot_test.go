@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/georefresh/georefresh/internal/preview"
+	"github.com/georefresh/georefresh/internal/source"
 	"github.com/georefresh/georefresh/internal/status"
 	"github.com/georefresh/georefresh/workflows"
 )
@@ -141,4 +142,17 @@ func TestScatteredChanges(t *testing.T) {
 	timed("no change", counts{})
 	f.Exec("UPDATE t SET name = 'new' WHERE id % 200 = 0; DELETE FROM t WHERE id % 200 = 100")
 	timed("1% changed", counts{Updated: int64(rows / 200), Deleted: int64(rows / 200)})
+}
+
+// A snapshot that is older than a TRUNCATE sees neither the old rows nor the new.
+func TestATableUnderAWhereIsLoadedAnewDuringARead(t *testing.T) {
+	f := setup(t, table(3)+"CREATE TABLE shown AS SELECT id FROM t", "table: t, where: id IN (TABLE shown)")
+	f.refresh(counts{Inserted: 3})
+	p, err := f.runtime().Find(t.Context(), "p")
+	require.NoError(t, err)
+	err = p.Source.Read(t.Context(), source.Selection{Keys: []string{"{1}"}}, func(snapshot func() error) error {
+		defer f.Exec("TRUNCATE shown; INSERT INTO shown SELECT id FROM t")
+		return snapshot()
+	}, func(source.Row) error { return nil })
+	require.ErrorContains(t, err, "shown was truncated")
 }

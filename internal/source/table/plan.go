@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"regexp"
 	"slices"
 
 	"github.com/jackc/pgerrcode"
@@ -33,10 +34,13 @@ func plan(ctx context.Context, tx pgx.Tx, query string, args ...any) (step, erro
 	return plans[0].Plan, nil
 }
 
+// idle matches an index condition that narrows nothing: none, or the one that a plan for min or max adds.
+var idle = regexp.MustCompile(`^(\([^()]+ IS NOT NULL\))?$`)
+
 // scans adds the tables that the step reads from end to end.
 func (s step) scans(tables []string) []string {
 	name := config.Table{Schema: s.Schema, Name: s.Relation}.String()
-	whole := s.Type == "Seq Scan" || (s.Type == "Index Scan" || s.Type == "Index Only Scan") && s.Condition == ""
+	whole := s.Type == "Seq Scan" || (s.Type == "Index Scan" || s.Type == "Index Only Scan") && idle.MatchString(s.Condition)
 	if whole && !slices.Contains(tables, name) {
 		tables = append(tables, name)
 	}

@@ -16,8 +16,8 @@ const locked = `SELECT relation FROM pg_locks WHERE pid = pg_backend_pid() AND l
 // Snapshot runs fn on one snapshot of the source.
 //
 // TRUNCATE and table rewrites leave an older snapshot with no rows at all, so a
-// table is locked first. What else a source reads cannot always be named or locked
-// by us. There Snapshot fails afterwards if that has happened, and a retry mends it.
+// table is locked first. What else a source or its `where` reads cannot always be named
+// or locked by us. There Snapshot fails afterwards if that has happened, and a retry mends it.
 func (t *Table) Snapshot(ctx context.Context, fn func(pgx.Tx) error) error {
 	return pg.Read(ctx, t.DB, func(tx pgx.Tx) error {
 		if t.IsTable() && !t.keysOnly() {
@@ -25,7 +25,7 @@ func (t *Table) Snapshot(ctx context.Context, fn func(pgx.Tx) error) error {
 				return fmt.Errorf("reading the source %s: %w", t.Layout.Source, err)
 			}
 		}
-		if err := fn(tx); err != nil || t.IsTable() && len(t.Pipeline.Source.Watch) == 0 {
+		if err := fn(tx); err != nil || t.IsTable() && t.Pipeline.Source.Where == "" {
 			return err
 		}
 		// The column is as the snapshot saw it, and the function tells the present.
