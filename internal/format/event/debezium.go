@@ -1,6 +1,7 @@
 package event
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -51,6 +52,12 @@ func (d *Decoder) debezium(m message) (Event, error) {
 		row.Problem = err.Error()
 	}
 
+	if op == "u" && len(d.key) == 0 && row.Problem == "" { // keyed by content, the old row would stay beside the new one
+		if before == nil {
+			return Event{}, errors.New("the update has no old row, which `key_by: content` needs; set source.key, or give the table REPLICA IDENTITY FULL")
+		}
+		return change(d.deletion(m, before, byConnect), row), nil
+	}
 	// Debezium splits a change of the primary key in two by itself, but source.key may be another.
 	if op == "u" && before != nil && row.Problem == "" && !sameValues(before, after, d.keyPaths()) {
 		if old := d.plain(m, before, byConnect); isFull(old) && d.hasKey(old) {

@@ -69,6 +69,7 @@ func envelope(op, before, after string) string {
 var (
 	byRevision = config.Source{Version: "rev"}
 	byCode     = config.Source{Key: []string{"code"}}
+	byContent  = config.Source{KeyBy: config.KeyByContent}
 	nested     = config.Source{Kafka: config.Kafka{Fields: map[string]string{"id": "bus.no", "lon": "at.0", "lat": "at.1", "late": "trip.delay"}}}
 )
 
@@ -91,6 +92,9 @@ var messages = []struct {
 		value: envelope("u", `{"code":"a","geom":`+geom+`}`, `{"code":"b","geom":`+geom+`}`)},
 	{name: "a made-up old key", settings: byCode, want: "code=b @ whole",
 		value: envelope("u", `{"code":"","geom":null}`, `{"code":"b","geom":`+geom+`}`)},
+	{name: "an update by content", settings: byContent, want: "delete n=a @; n=b @ whole",
+		value: envelope("u", `{"n":"a","geom":`+geom+`}`, `{"n":"b","geom":`+geom+`}`)},
+	{name: "an update by content without an old row", settings: byContent, value: envelope("u", "null", `{"n":"b","geom":null}`), want: "!"},
 	{name: "a geometry beside coordinates", value: envelope("c", "null", `{"id":1,"lon":5,"lat":6,"geom":`+geom+`}`), want: "id=1 lon=5 lat=6 @ whole"},
 	{name: "a second geometry", value: envelope("c", "null", `{"id":1,"gate":`+geom+`,"geom":null}`), want: "id=1 gate=" + ewkb + " whole"},
 

@@ -35,7 +35,7 @@ func read(ctx context.Context, in format.Input, each func(record.Record) error) 
 		case !mark.Null && mark.Type != record.Boolean:
 			r.Problem = fmt.Sprintf("%q is %.40q, and must be true or false without quotes", deleteMark, mark.Text)
 		case mark.Text == "true" && (r.Problem == "" || r.Problem == geojson.NoGeometry):
-			r.Delete, r.Geometry, r.Problem, r.Raw = true, "", "", nil
+			r.Delete, r.Problem, r.Raw = true, "", nil // the geometry stays, since a key by content has it
 		}
 		return each(r)
 	})
