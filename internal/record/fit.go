@@ -52,10 +52,18 @@ func asNumber(text string, given, column Type) (string, Type) {
 	switch {
 	case column == Bigint && NumberType(whole) == Bigint && strings.Trim(fraction, "0") == "": // not 01001, which would lose its zero
 		return whole, Bigint
+	case column == Double && given == Bigint && len(text) > 15 && isRounded(text):
+		return text, Numeric
 	case column == Double && fraction != "" && given == Numeric && fitsDouble(text):
 		return text, Double // surplus digits are no reason to change the column
 	}
 	return text, given
+}
+
+// isRounded reports whether a double would give an integer back as another.
+func isRounded(integer string) bool {
+	f, _ := strconv.ParseFloat(integer, 64)
+	return strconv.FormatFloat(f, 'f', -1, 64) != integer
 }
 
 func asTime(text string, given, column Type) (string, Type) {

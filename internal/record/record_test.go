@@ -36,6 +36,8 @@ func TestFit(t *testing.T) {
 		{"01001", record.Text, record.Bigint, "", ""},
 		{"5.0", record.Double, record.Bigint, "5", record.Bigint},
 		{"5.5", record.Double, record.Bigint, "5.5", record.Double},
+		{"9007199254740993", record.Bigint, record.Double, "9007199254740993", record.Numeric},
+		{"1000000000000000000", record.Bigint, record.Double, "1000000000000000000", record.Double},
 		{"n/a", record.Text, record.Double, "", ""},
 		{"true", record.Boolean, record.Bigint, "", ""},
 		{"1", record.Bigint, record.Boolean, "true", record.Boolean},
