@@ -257,7 +257,7 @@ func (q *Queries) InboxSizes(ctx context.Context, pipelineID int32, keys []strin
 }
 
 const inboxValues = `-- name: InboxValues :many
-SELECT r.key, r.vals::text AS vals, coalesce(encode(r.geom, 'hex'), '')::text AS geometry
+SELECT r.key, r.vals::text AS vals, coalesce(encode(r.geom, 'hex'), '')::text AS geometry, coalesce(r.problem, '')::text AS problem
 FROM unnest($1::text[]) k(key), LATERAL (
     SELECT pipeline_id, seq, digest, taken_at, size, vertices, gone, keyless, replayed, key, version, vals, geom, problem, raw FROM georefresh.inbox_row i WHERE i.pipeline_id = $2 AND i.key = k.key AND NOT i.gone LIMIT 1) r
 `
@@ -266,6 +266,7 @@ type InboxValuesRow struct {
 	Key      string
 	Vals     string
 	Geometry string
+	Problem  string
 }
 
 func (q *Queries) InboxValues(ctx context.Context, keys []string, pipelineID int32) ([]InboxValuesRow, error) {
@@ -277,7 +278,12 @@ func (q *Queries) InboxValues(ctx context.Context, keys []string, pipelineID int
 	var items []InboxValuesRow
 	for rows.Next() {
 		var i InboxValuesRow
-		if err := rows.Scan(&i.Key, &i.Vals, &i.Geometry); err != nil {
+		if err := rows.Scan(
+			&i.Key,
+			&i.Vals,
+			&i.Geometry,
+			&i.Problem,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

@@ -31,7 +31,7 @@ FROM unnest(@keys::text[]) k(key), LATERAL (
     SELECT * FROM georefresh.inbox_row i WHERE i.pipeline_id = @pipeline_id AND i.key = k.key LIMIT 1) r;
 
 -- name: InboxValues :many
-SELECT r.key, r.vals::text AS vals, coalesce(encode(r.geom, 'hex'), '')::text AS geometry
+SELECT r.key, r.vals::text AS vals, coalesce(encode(r.geom, 'hex'), '')::text AS geometry, coalesce(r.problem, '')::text AS problem
 FROM unnest(@keys::text[]) k(key), LATERAL (
     SELECT * FROM georefresh.inbox_row i WHERE i.pipeline_id = @pipeline_id AND i.key = k.key AND NOT i.gone LIMIT 1) r;
 

@@ -3,6 +3,7 @@ package inbox
 import (
 	"cmp"
 	"math/big"
+	"slices"
 	"strconv"
 
 	"github.com/georefresh/georefresh/internal/record"
@@ -92,10 +93,11 @@ func (m *merger) complete(s *slot, e *entry) {
 	if !m.needsStored(e) {
 		return
 	}
-	if s.Gone || s.entry == nil {
-		if len(e.kept) > 0 || e.keepsGeometry {
-			e.refuse("it leaves out a large value as unchanged, and no earlier event with its key had that value")
-		}
+	known := !s.Gone && s.entry != nil
+	if (len(e.kept) > 0 || e.keepsGeometry) && !(known && m.canLend(s.entry, e)) {
+		e.refuse("it leaves out a large value as unchanged, and no earlier event with its key had that value")
+	}
+	if !known {
 		return
 	}
 	for _, at := range e.kept {
@@ -109,4 +111,19 @@ func (m *merger) complete(s *slot, e *entry) {
 			m.dropped[at] = true
 		}
 	}
+}
+
+// canLend reports whether an earlier entry has all that e leaves out. In a dead letter, that may be the part which is missing or bad.
+func (m *merger) canLend(earlier, e *entry) bool {
+	if earlier.problem == "" {
+		return true
+	}
+	return (!e.keepsGeometry || earlier.geometry != "") && !slices.ContainsFunc(e.kept, func(at int) bool {
+		value := earlier.value(at)
+		if value == nil {
+			return true
+		}
+		_, fits := m.Columns[at].refit(*value)
+		return !fits
+	})
 }

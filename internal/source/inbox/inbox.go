@@ -58,6 +58,7 @@ func (i *Inbox) load(ctx context.Context, db pg.DB) (*state, error) {
 	if s.shape.Kind != i.Pipeline.Source.Capture { // another origin made it
 		s.Position, s.Gap = nil, ""
 	}
+	s.shape.restore(i.Layout, i.Pipeline)
 	s.shape.follow(i.Pipeline)
 	return s, nil
 }

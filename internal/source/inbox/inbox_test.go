@@ -1,6 +1,7 @@
 package inbox_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -86,6 +87,36 @@ func TestSnapshots(t *testing.T) {
 			require.NoError(f, err)
 			f.expect(missing, "{1}", "{3}")
 		},
+		"a column that only where reads must not go either": func(f *fixture) {
+			f.configure(`where: "N > 0 and 'a' <> ''"`)
+			f.env.Pipeline.Transform.Exclude = []string{"n", "a"}
+			f.send("id=1 n=1 a=1", "id=2 n=2 a=1")
+			require.NoError(f, f.define())
+			require.Contains(f, f.refused("id=1 n=x a=1", "id=2 n=y a=1"), "no longer bigint")
+			require.Contains(f, f.refused("id=1 a=1", "id=2 a=1"), `lacks the column "n"`)
+			f.expect(f.take("id=1 n=1", "id=2 n=2"), "{1} 1", "{2} 2")
+		},
+		"an inbox that was emptied is not an empty layer": func(f *fixture) {
+			f.begin("", "id=1 n=2")
+			before := *f
+			f.configure("key: [n]")
+			require.NoError(f, f.define())
+			*f = before
+			f.env.Layout.Survey = nil // as a stored layout is
+			f.tape.deliveries = nil
+			f.send("cut off")
+			_, err := f.inbox.Start(f.Context())
+			require.Error(f, err)
+			_, err = f.inbox.Missing(f.Context(), []string{"{1}"}, source.Filter{})
+			require.NotNil(f, source.AsGap(err))
+		},
+		"an attribute does not take the geometry's name": func(f *fixture) {
+			f.configure("")
+			f.env.Pipeline.Transform.Columns = []string{"id", "geom"}
+			f.send("id=1 GEOM=a @POINT(1 2)")
+			require.NoError(f, f.define())
+			require.Equal(f, "id bigint, GEOM text, geom geometry", f.columns())
+		},
 		"fields that differ only in case are kept apart": func(f *fixture) {
 			f.begin("key: [id]", "ID=1 name=a NAME=b", "ID=2 NAME=c")
 			require.Equal(f, "id bigint, name text, NAME text, geom geometry", f.columns())
@@ -113,6 +144,41 @@ func TestEvents(t *testing.T) {
 			f.begin(events, "id=1 n=a big=x @LINESTRING(1 2,3 4)")
 			f.expect(f.take("id=1 n=b big=? @?", "id=2 n=c big=y", "id=2 n=d big=?"), "{1} 1, b, x @2", "{2} 2, d, y")
 			require.Contains(f, f.take("id=3 n=a big=?")[0], "no earlier event with its key had that value")
+		},
+		"a dead letter passes on only the values that are sound": func(f *fixture) {
+			f.begin(events, "id=1 n=1 big=1 @POINT(1 2)", "id=2 n=1 big=1", "id=3 n=1 big=1 @POINT(1 2)")
+			f.take("id=1 n=2 big=1 @POINT(1)", "id=2 n=2 big=x", "id=3 n=x big=? @?", "id=4 n=1 big=?")
+			rows := f.take("id=1 n=3 big=1 @?", "id=2 n=3 big=?", "id=4 n=3 big=?", "id=3 n=3 big=? @?")
+			for _, row := range rows[:3] {
+				require.Contains(f, row, "no earlier event with its key had that value")
+			}
+			f.expect(rows[3:], "{3} 3, 3, 1 @1")
+		},
+		"small events keep values that fill many chunks": func(f *fixture) {
+			big := " big=" + strings.Repeat("x", 1<<20)
+			f.begin(events, "id=1 n=1"+big, "id=2 n=1"+big, "id=3 n=1"+big)
+			rows := f.take("id=1 n=2 big=?", "id=2 n=2 big=?", "id=3 n=2 big=?", "id=1 n=3 big=?")
+			require.Len(f, rows, 3)
+			require.True(f, slices.Contains(rows, "{1} 1, 3, "+big[5:]))
+		},
+		"an edited type applies to the records that are stored": func(f *fixture) {
+			f.begin(events+", version: v", "id=1 v=1577836800000000000 n=a", "id=2 v=1577836800000000000 n=2")
+			f.configure(events + ", version: v, columns: {v: timestamptz, n: bigint}")
+			require.NoError(f, f.define())
+			f.expect(f.all(), `{1} the value "a" of "n" is not of its type, bigint`, "{2} 2, 2020-01-01 00:00:00+00, 2")
+			f.expect(f.take("id=1 v=1577836801000000000 n=1"), "{1} 1, 2020-01-01 00:00:01+00, 1")
+		},
+		"an edit that is not adopted leaves the columns as they were": func(f *fixture) {
+			f.begin(events, "id=1 n=07 m=1")
+			before := *f
+			f.configure(events + ", columns: {N: bigint, m: text}")
+			f.send("id=2 n=2 m=2")
+			require.NoError(f, f.define())
+			*f = before
+			f.expect(f.take("id=3 n=x m=3"), "{2} 2, 2, 2", "{3} 3, x, 3")
+			require.NoError(f, f.define())
+			require.Equal(f, "id bigint, n text, m bigint, geom geometry", f.columns())
+			f.expect(f.all(), "{1} 1, 07, 1", "{2} 2, 2, 2", "{3} 3, x, 3")
 		},
 		"an older event neither overwrites nor revives": func(f *fixture) {
 			f.begin(events+", version: v", "id=1 v=5", "id=1 v=4", "id=2 v=5", "id=3 v=5")

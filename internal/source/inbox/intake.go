@@ -43,6 +43,9 @@ func (i *Inbox) takeAll(ctx context.Context, how manner) error {
 			i.Log.Warn("going on without what is lost", "cause", s.Gap)
 		}
 		err = i.takeAsked(ctx, s, ask, how)
+		if err == nil && s.shape.restored { // the next definition is drafted from the stored shape
+			err = i.take(ctx, s, noRecords(s.Position), how)
+		}
 		if err == nil && s.Gap != "" { // nothing was there to take, and the gap has gone all the same
 			err = i.noteFault(ctx, s, "", nil)
 		}
@@ -64,11 +67,15 @@ func (i *Inbox) takeAsked(ctx context.Context, s *state, ask Ask, how manner) er
 		case v.end == nil, v.records > 0 && i.Pipeline.Source.Version != "": // the deletes' versions will be needed
 			return nil
 		default: // there is no row yet, but the origin must not start afresh each time
-			return i.take(ctx, s, Delivery{Records: func(func(record.Record) error) error { return nil }, Next: v.end}, how)
+			return i.take(ctx, s, noRecords(v.end), how)
 		}
 	}
 	ask.Known = s.shape.known
 	return i.origin.Deliver(ctx, ask, func(d Delivery) error { return i.take(ctx, s, d, how) })
+}
+
+func noRecords(next Position) Delivery {
+	return Delivery{Records: func(func(record.Record) error) error { return nil }, Next: next}
 }
 
 // lostError is a delivery that lacks columns which the pipeline reads.
@@ -149,6 +156,7 @@ func (i *Inbox) take(ctx context.Context, s *state, d Delivery, how manner) erro
 	})
 	if err == nil {
 		s.Shape, s.Position, s.LastSeq, s.Gap, s.Turn = next.Shape, next.Position, next.LastSeq, "", s.Turn+1
+		s.shape.restored = false
 	}
 	return err
 }
@@ -156,6 +164,11 @@ func (i *Inbox) take(ctx context.Context, s *state, d Delivery, how manner) erro
 // reads reports whether the pipeline reads a column.
 func (i *Inbox) reads(name string) bool {
 	return !i.Layout.Provisional && slices.ContainsFunc(i.Layout.Inputs, func(c layout.Input) bool { return c.Name == name })
+}
+
+// needs reports whether the pipeline reads a column, or chooses its rows by it.
+func (i *Inbox) needs(name string) bool {
+	return i.reads(name) || !i.Layout.Provisional && names(i.Pipeline.Source.Where, name)
 }
 
 // judge refuses a delivery in which a column that is read has gone, or has become something else.
@@ -171,10 +184,10 @@ func (i *Inbox) judge(m *merger, d Delivery) error {
 			if isKey {
 				return fault.Permanentf("bring it back, or correct source.key", "%s lacks the key column %q", d.Name, c.Name)
 			}
-			if c.Lost = true; i.reads(c.Name) {
+			if c.Lost = true; i.needs(c.Name) {
 				lost = append(lost, c.Name)
 			}
-		case d.Tabular && seen.misfits > 1 && 2*seen.misfits > seen.values && (isKey || i.reads(c.Name)):
+		case d.Tabular && seen.misfits > 1 && 2*seen.misfits > seen.values && (isKey || i.needs(c.Name)):
 			return fault.Permanentf(fmt.Sprintf("mend the file, or give the column another type under source.columns, such as %s", record.Text),
 				"the column %q of %s is no longer %s: %d of its %d values do not fit, such as %s",
 				c.Name, d.Name, c.typ().Name(), seen.misfits, seen.values, seen.misfit)

@@ -91,9 +91,14 @@ func (m *merger) flush(ctx context.Context) error {
 	defer m.mu.Unlock()
 	chunk := m.chunk
 	m.chunk, m.bytes = nil, 0
-	if len(chunk) == 0 {
-		return nil
+	parts, err := m.divide(ctx, chunk)
+	for ; err == nil && len(parts) > 0; parts = parts[1:] {
+		err = m.merge(ctx, parts[0])
 	}
+	return err
+}
+
+func (m *merger) merge(ctx context.Context, chunk []*entry) error {
 	slots, err := m.stored(ctx, chunk)
 	if err != nil {
 		return err

@@ -3,11 +3,13 @@ package inbox
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/record"
 )
 
@@ -109,6 +111,16 @@ func hasRepeats(sorted []int) bool {
 		}
 	}
 	return false
+}
+
+// sqlWord matches a string, a quoted name or a plain one.
+var sqlWord = regexp.MustCompile(`'(?:[^']|'')*'|"(?:[^"]|"")*"|[\pL_][\pL\pN_$]*`)
+
+// names reports whether some SQL has a column's name, outside its strings.
+func names(sql, column string) bool {
+	return slices.ContainsFunc(sqlWord.FindAllString(sql, -1), func(word string) bool {
+		return strings.EqualFold(word, column) || word == pg.Name(column)
+	})
 }
 
 // storable reports whether PostgreSQL takes the text.

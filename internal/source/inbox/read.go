@@ -37,6 +37,9 @@ func (i *Inbox) viewed(ctx context.Context, before func(pgx.Tx) error, fn func(p
 		if err != nil {
 			return err
 		}
+		if s.Turn == 0 && !i.Layout.Provisional && i.Pipeline.Source.Contents == config.ContentsSnapshot { // or every row would look deleted
+			return &source.GapError{Routine: true, Cause: "its inbox was emptied, and has not been filled again"}
+		}
 		return i.explain(fn(tx, view{i, s.shape}))
 	})
 }
@@ -112,11 +115,13 @@ func (i *Inbox) Read(ctx context.Context, s source.Selection, order func(func() 
 			return err
 		}
 		defer rows.Close()
+		refit := v.refitter()
 		for rows.Next() {
 			raw := rows.RawValues()
 			row := source.Row{Key: string(raw[0])}
 			if raw[1][0] == 't' {
 				row.Problem, row.Raw, row.Vertices, row.Values = string(raw[2]), raw[3], raw[4], raw[5:]
+				refit(&row)
 			}
 			if err := each(row); err != nil {
 				return err
@@ -124,6 +129,32 @@ func (i *Inbox) Read(ctx context.Context, s source.Selection, order func(func() 
 		}
 		return rows.Err()
 	})
+}
+
+// refitter returns a function that brings a row's values to the types which their columns were given later.
+func (v view) refitter() func(*source.Row) {
+	var places []int
+	var edited []*column
+	for n, input := range v.Layout.Inputs {
+		if at := v.shape.find(input.Name); at >= 0 && v.shape.Columns[at].Edited && input.Name != record.GeometryColumn {
+			places, edited = append(places, n), append(edited, v.shape.Columns[at])
+		}
+	}
+	return func(row *source.Row) {
+		for k, n := range places {
+			if row.Values[n] == nil || row.Problem != "" {
+				continue
+			}
+			switch f, fits := edited[k].refit(string(row.Values[n])); {
+			case !fits:
+				row.Problem = edited[k].misfit(string(row.Values[n]))
+			case f.Null:
+				row.Values[n] = nil
+			default:
+				row.Values[n] = []byte(f.Text)
+			}
+		}
+	}
 }
 
 // Missing implements [source.Reader]. Only a snapshot speaks for the keys that it

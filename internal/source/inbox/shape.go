@@ -3,7 +3,6 @@ package inbox
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/pg"
@@ -30,6 +29,8 @@ type shape struct {
 
 	// retyped is set where the settings give the key another type than the stored keys have.
 	retyped bool
+	// restored is set where the stored shape still has an edit that was undone.
+	restored bool
 }
 
 type column struct {
@@ -40,6 +41,8 @@ type column struct {
 	Type record.Type `json:"type,omitempty"`
 	// Declared is the type in source.columns that Type began as.
 	Declared record.Type `json:"declared,omitempty"`
+	// Edited is set once source.columns has changed Type, so that stored values may be of another.
+	Edited bool `json:"edited,omitempty"`
 	// Long is set once it has had an integer that a double would round.
 	Long bool `json:"long,omitempty"`
 	// Usual is set if most records of the last file had it, so that a file without it has dropped it.
@@ -86,9 +89,7 @@ func mentioned(settings *config.Pipeline) []string {
 // follow gives the columns the spelling and the types that the settings have for them.
 func (s *shape) follow(settings *config.Pipeline) {
 	for _, name := range mentioned(settings) {
-		if at := s.find(name); at >= 0 && strings.EqualFold(s.Columns[at].Name, name) {
-			s.Columns[at].Name = name
-		}
+		s.respell(name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(settings.Source.Columns)) {
 		at := s.find(name)
@@ -96,9 +97,8 @@ func (s *shape) follow(settings *config.Pipeline) {
 			at = s.add(name)
 		}
 		if c, declared := s.Columns[at], record.Named(settings.Source.Columns[name]); c.Declared != declared {
-			retyped := c.Type != declared && slices.Contains(s.Key, at)
-			c.Type, c.Declared = declared, declared
-			s.retyped = s.retyped || retyped
+			s.retype(at, declared)
+			c.Declared = declared
 		}
 	}
 }

@@ -13,6 +13,31 @@ import (
 	"github.com/georefresh/georefresh/sqlc"
 )
 
+// divide cuts a chunk by the size of the stored rows that it needs, since a small event may keep a large value.
+func (m *merger) divide(ctx context.Context, chunk []*entry) (parts [][]*entry, err error) {
+	var keys []string
+	var places []int
+	for at, e := range chunk {
+		if m.needsStored(e) {
+			keys, places = append(keys, e.key), append(places, at)
+		}
+	}
+	var sizes []int32
+	if len(keys) > 0 {
+		sizes, err = sqlc.New(m.tx).InboxSizes(ctx, m.pipeline, keys)
+	}
+	var from, bytes int
+	for n, size := range sizes {
+		if bytes += int(size); bytes >= chunkBytes {
+			parts, from, bytes = append(parts, chunk[from:places[n]+1]), places[n]+1, 0
+		}
+	}
+	if from < len(chunk) {
+		parts = append(parts, chunk[from:])
+	}
+	return parts, err
+}
+
 // stored returns a slot for each of a chunk's keys that the inbox has.
 func (m *merger) stored(ctx context.Context, chunk []*entry) (map[string]*slot, error) {
 	var keys, needed []string
@@ -40,7 +65,7 @@ func (m *merger) stored(ctx context.Context, chunk []*entry) (map[string]*slot, 
 	}
 	types := pgtype.NewMap()
 	for _, row := range rows {
-		e := &entry{geometry: row.Geometry}
+		e := &entry{geometry: row.Geometry, problem: row.Problem}
 		if err := types.Scan(pgtype.TextArrayOID, pgtype.TextFormatCode, []byte(row.Vals), &e.values); err != nil {
 			return nil, err
 		}

@@ -84,7 +84,8 @@ func survey(ctx context.Context, origin Origin, settings *config.Pipeline, ask A
 		if err := d.Records(func(r record.Record) error { v.look(r); return ctx.Err() }); err != nil {
 			return err
 		}
-		if v.records >= surveyRecords || d.Tabular && v.rows > 0 { // the first file fixes the types
+		// The first file fixes the types. Deletes alone settle nothing, however many they are.
+		if d.Tabular && v.rows > 0 || v.records >= surveyRecords && (v.rows > 0 || v.problem != "") {
 			return errEnough
 		}
 		return nil

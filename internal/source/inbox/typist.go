@@ -167,7 +167,7 @@ func (t *typist) fit(e *entry, at int, f record.Field, counts bool) record.Field
 		}
 	}
 	if !e.gone || isKey {
-		e.refuse("the value %q of %q is not of its type, %s", cut(f.Text, 80), c.Name, c.typ().Name())
+		e.refuse("%s", c.misfit(f.Text))
 	}
 	e.keyless = e.keyless || isKey
 	return f
