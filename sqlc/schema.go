@@ -9,11 +9,12 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
-	"github.com/pressly/goose/v3/lock"
 )
 
 //go:embed migrations/*.sql
@@ -70,26 +71,38 @@ func Migrate(ctx context.Context, pool *pgxpool.Pool) error {
 	if err != nil {
 		return err
 	}
-	locker, err := lock.NewPostgresSessionLocker(lock.WithLockID(1735552872), lock.WithLockTimeout(1, 300))
-	if err != nil {
-		return err
-	}
 	db := stdlib.OpenDB(*pool.Config().ConnConfig)
 	defer func() { _ = db.Close() }()
 	provider, err := goose.NewProvider(goose.DialectPostgres, db, files,
-		goose.WithTableName("georefresh.migration"), goose.WithSessionLocker(locker), goose.WithDisableGlobalRegistry(true))
+		goose.WithTableName("georefresh.migration"), goose.WithDisableGlobalRegistry(true))
 	if err != nil {
 		return err
 	}
-	// Unlike Up, this takes the lock before it looks for the table of versions.
-	if _, err := provider.Status(ctx); err != nil {
-		return fmt.Errorf("migrating the state schema: %w", err)
+	for {
+		// goose's own lock belongs to a session, which a pooler hands from client to client. This one belongs to a
+		// transaction beside the migration. Nobody queues for it, since that could take up a pooler's last connection.
+		var ours bool
+		err := pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: beginIdle}, func(tx pgx.Tx) error {
+			if err := tx.QueryRow(ctx, "SELECT pg_try_advisory_xact_lock(1735552872)").Scan(&ours); err != nil || !ours {
+				return err
+			}
+			_, err := provider.Up(ctx)
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("migrating the state schema: %w", err)
+		} else if ours {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(100 * time.Millisecond):
+		}
 	}
-	if _, err := provider.Up(ctx); err != nil {
-		return fmt.Errorf("migrating the state schema: %w", err)
-	}
-	return nil
 }
+
+const beginIdle = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0"
 
 // LockSchema is the statement that makes those who create things in the schema
 // "georefresh" take turns, until the transaction ends.

@@ -8,16 +8,20 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/georefresh/georefresh/internal/pg"
 )
 
 const (
 	relistenAfter = time.Second
 	// A connection that has been silent for this long is pinged, since a network may drop it without a word.
 	pingAfter = 15 * time.Second
+	// pooledRings is the time between rings where no notice can come.
+	pooledRings = 250 * time.Millisecond
 )
 
 // Bell rings when a pipeline's outbox has a new entry to read, or a consumer has
-// moved on. It only saves waiting: a pooler may swallow every notice, so whoever
+// moved on. It only saves waiting: a notice can be lost, so whoever
 // waits for it also looks now and then. Its zero value is ready for use.
 type Bell struct {
 	mu   sync.Mutex
@@ -82,6 +86,12 @@ func (b *Bell) listen(ctx context.Context, database *pgx.ConnConfig) error {
 		return err
 	}
 	defer conn.Close(ctx)
+	if pooled, err := pg.Pooled(ctx, conn); err != nil {
+		return err
+	} else if pooled { // LISTEN would stay with the session, and send the notices to the pooler's other clients
+		_ = conn.Close(ctx)
+		return b.keepRinging(ctx)
+	}
 	if _, err := conn.Exec(ctx, "LISTEN georefresh_outbox"); err != nil {
 		return err
 	}
@@ -90,6 +100,17 @@ func (b *Bell) listen(ctx context.Context, database *pgx.ConnConfig) error {
 		err = b.await(ctx, conn)
 	}
 	return err
+}
+
+func (b *Bell) keepRinging(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pooledRings):
+			b.ringAll()
+		}
+	}
 }
 
 func (b *Bell) await(ctx context.Context, conn *pgx.Conn) error {

@@ -53,6 +53,14 @@ func Open(url string, size int) (*pgxpool.Pool, error) {
 	return pgxpool.NewWithConfig(context.Background(), c)
 }
 
+// Pooled reports whether a pooler stands before the server. Each transaction may then get another session,
+// and what it leaves there falls to other clients. A pooler shows by the process ID that it makes up.
+func Pooled(ctx context.Context, conn *pgx.Conn) (bool, error) {
+	var pid int64
+	err := conn.QueryRow(ctx, "SELECT pg_backend_pid()").Scan(&pid)
+	return pid != int64(conn.PgConn().PID()), err
+}
+
 // TextSettings make each value's text exact, and the same on every server and
 // for every role. Keys, comparisons and checksums all rest on that text.
 var TextSettings = []string{

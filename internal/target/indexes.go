@@ -50,25 +50,36 @@ type Rebuilder struct {
 // connection of its own, which it keeps until Close.
 //
 // A concurrent rebuild waits for all older transactions. patience bounds each such wait.
+//
+// Behind a pooler, a session's lock and settings would miss the rebuild and stay with
+// other clients. There the role's own timeouts hold, and two that start at once may both go ahead.
 func (t *Table) Rebuilder(ctx context.Context, settings *pgx.ConnConfig, patience time.Duration) (*Rebuilder, error) {
 	conn, err := pgx.ConnectConfig(ctx, settings)
 	if err != nil {
 		return nil, err
 	}
 	r := &Rebuilder{conn: conn}
-	var alone bool
-	err = conn.QueryRow(ctx, `
-		SELECT pg_try_advisory_lock(1735552874, $1::regclass::oid::integer)
-			AND NOT EXISTS (SELECT FROM pg_stat_progress_create_index WHERE relid = $1::regclass AND datname = current_database())`,
-		t.Name()).Scan(&alone)
-	if err == nil && alone {
-		err = pg.ExecAll(ctx, conn, fmt.Sprintf("SET lock_timeout = %d; SET statement_timeout = 0", patience.Milliseconds()))
-	}
+	alone, err := r.claim(ctx, t, patience)
 	if err != nil || !alone {
 		r.Close()
 		return nil, err
 	}
 	return r, nil
+}
+
+func (r *Rebuilder) claim(ctx context.Context, t *Table, patience time.Duration) (alone bool, err error) {
+	pooled, err := pg.Pooled(ctx, r.conn)
+	if err != nil {
+		return false, err
+	}
+	err = r.conn.QueryRow(ctx, `
+		SELECT CASE WHEN $2 THEN true ELSE pg_try_advisory_lock(1735552874, $1::regclass::oid::integer) END
+			AND NOT EXISTS (SELECT FROM pg_stat_progress_create_index WHERE relid = $1::regclass AND datname = current_database())`,
+		t.Name(), pooled).Scan(&alone)
+	if err != nil || !alone || pooled {
+		return alone, err
+	}
+	return true, pg.ExecAll(ctx, r.conn, fmt.Sprintf("SET lock_timeout = %d; SET statement_timeout = 0", patience.Milliseconds()))
 }
 
 // Rebuild rebuilds an index, or drops it if it is a leftover.
@@ -83,7 +94,7 @@ func (r *Rebuilder) Rebuild(ctx context.Context, index Index) error {
 func (r *Rebuilder) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
-	// Behind a pooler, the session outlives our connection.
-	_, _ = r.conn.Exec(ctx, "SELECT pg_advisory_unlock_all(); RESET lock_timeout; RESET statement_timeout")
+	// The session ends only a moment after its connection.
+	_, _ = r.conn.Exec(ctx, "SELECT pg_advisory_unlock_all()")
 	_ = r.conn.Close(ctx)
 }
