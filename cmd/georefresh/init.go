@@ -59,10 +59,10 @@ func initCommand(a *app) *cobra.Command {
 	flags.StringVar(&o.Files, "files", "", "the source file, a `glob` in quotes, or an http(s) URL")
 	flags.StringVar(&target, "target", "", "the target `table` (default: the source's name in the schema live)")
 	flags.StringVar(&o.Name, "name", "", "the pipeline's `name` (default: after the source)")
-	flags.StringVar(&o.Capture, "capture", "", "`how` changes are found: trigger (default), or watermark, which needs only SELECT")
+	flags.StringVar(&o.Capture, "capture", "", "`how` changes are found: trigger, logical, watermark or snapshot; the last two need only SELECT (default: trigger, and snapshot for a view)")
 	flags.StringVar(&o.UpdatedAt, "updated-at", "", "the watermark's `column` (default: guessed by its name)")
 	flags.StringArrayVar(&o.Key, "key", nil, "a `column` of the key, once for each (default: the primary key, or a guess for a file)")
-	flags.StringVar(&o.Geometry, "geometry", "", "the geometry `column`, if there are several")
+	flags.StringVar(&o.Geometry, "geometry", "", "the geometry `column`, if a table has several; a CSV file's column of WKT")
 	flags.IntVar(&o.SRID, "srid", 0, "the source's `SRID`, if its shapes have none")
 	flags.StringVar(&o.Contents, "contents", "", "`what` each file holds: snapshot (default), or changes")
 	flags.StringVar(&o.Format, "format", "", "the files' `format`: geojson, csv, geopackage or shapefile (default: by their content)")
@@ -133,12 +133,24 @@ func printSpatialTables(w io.Writer, tables []scaffold.Table) {
 	fmt.Fprintf(w, "\nRun the same command with one of them, such as --table %s\n", shellQuoted(tables[0].Table.String()))
 }
 
+// keyNote shows a file's key, which may be a guess.
+func keyNote(key []string) string {
+	if len(key) == 0 {
+		return "No column both looks like a key and has a different value in every row, so rows are keyed by their content, " +
+			"and an edit is a delete and an insert. To use a column all the same, run this again with --force --key COLUMN."
+	}
+	return "Its rows are keyed by " + strings.Join(key, ", ") + "."
+}
+
 func (a *app) printWritten(w io.Writer, r *scaffold.Result) {
 	how := ", by " + r.Capture
 	if r.Capture == config.CaptureFiles {
 		how = ""
 	}
 	fmt.Fprintln(w, printable(fmt.Sprintf("Wrote %s: the pipeline %s keeps %s in step with %s%s.", r.Path, r.Pipeline, r.Target, r.Source, how)))
+	if r.Capture == config.CaptureFiles {
+		fmt.Fprintln(w, printable(keyNote(r.Key)))
+	}
 	printFindings(w, r.Findings, false)
 	for _, e := range r.Exports {
 		scheme := "postgres"

@@ -23,7 +23,7 @@ func removeCommand(a *app) *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
 		Use:   "remove NAME",
-		Short: "Take away a pipeline's triggers, schedule and state, and keep its target",
+		Short: "Take away a pipeline's schedule, its state and what it put into its source, and keep its target",
 		Args:  onePipeline,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			removed, err := a.remove(cmd.Context(), args[0], yes)
@@ -60,12 +60,18 @@ func (a *app) remove(ctx context.Context, name string, yes bool) (removal, error
 	}
 	defer hangUp()
 
-	if !known && removed.Target != "" {
+	carried := removed.Target != "" && p.Layout.Carried
+	if !known && removed.Target != "" && !carried {
 		a.warnf("%s is not in the configuration, so its source %s is looked for in the target's database; a capture in "+
 			"another database cannot be reached, and stays unless the pipeline is put back in the file first", name, p.Layout.Source)
 	}
 	if !yes {
-		if err := a.confirm(ctx, fmt.Sprintf("Remove the triggers, schedule, history and dead letters of %s? Its target stays.", name)); err != nil {
+		also := "any triggers or replication slot in its source"
+		if carried {
+			also = "the records that it has received, applied or not"
+		}
+		question := fmt.Sprintf("Remove the schedule, history and dead letters of %s, and %s? Its target stays.", name, also)
+		if err := a.confirm(ctx, question); err != nil {
 			return removed, err
 		}
 	}

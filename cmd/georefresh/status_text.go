@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -65,7 +66,7 @@ func statusNotes(s status.Pipeline) (notes []string) {
 	if s.Failure != nil {
 		notef("a run failed %s: %s", timeAgo(&s.Failure.At), s.Failure.Message)
 	}
-	if s.LagUnknown != "" {
+	if s.LagUnknown != "" && (s.Failure == nil || !strings.HasSuffix(s.LagUnknown, s.Failure.Message)) {
 		notef("%s", s.LagUnknown)
 	}
 	for _, c := range s.Caches {

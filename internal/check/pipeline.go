@@ -33,7 +33,11 @@ func (c *pipelineChecker) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.source = c.connect(ctx, pool, Source); c.source == nil {
+	side := Source
+	if c.settings.Source.Carries() { // its rows are read from the inbox
+		side = Target
+	}
+	if c.source = c.connect(ctx, pool, side); c.source == nil {
 		return nil
 	}
 	if c.source.postgis == "" && !layout.LooksComputed(c.settings.Source) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/sqlc"
 )
@@ -65,7 +64,7 @@ func readLetters(ctx context.Context, p *pipeline.Pipeline) ([]letter, error) {
 	}
 	all := make([]letter, len(rows))
 	for i, row := range rows {
-		l := letter{Key: pg.ShowKey(row.Key), Reason: row.Reason, Batch: row.Batch, FailedAt: row.FailedAt.UTC()}
+		l := letter{Key: p.Layout.Key.Show(row.Key), Reason: row.Reason, Batch: row.Batch, FailedAt: row.FailedAt.UTC()}
 		if l.Geometry, err = ownShape(ctx, p, row.Geom); err == nil && l.Geometry == nil {
 			l.Geometry, err = lastGoodShape(ctx, p, row.Key)
 			l.LastGood = l.Geometry != nil

@@ -17,7 +17,9 @@ func (l *Layout) Drift(pipeline string, current *pg.Relation) error {
 	}
 	backfill := fmt.Sprintf("run `georefresh backfill %s`", pipeline)
 	source := "the source " + l.Source.String()
-	if l.SourceKind == "" && !l.Carried {
+	if l.Carried { // its layout bears the pipeline's name
+		source = "the source of " + pipeline
+	} else if l.SourceKind == "" {
 		source = "the source table " + l.Source.String()
 	}
 	for _, input := range l.Inputs {

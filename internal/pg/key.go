@@ -91,6 +91,15 @@ func ShowKey(value string) any {
 	return shown
 }
 
+// Show is [ShowKey] for a dead letter. It gives nil for a record without a key, whose reason names its place.
+func (k Key) Show(value string) any {
+	shown := ShowKey(value)
+	if parts, _ := shown.([]any); len(parts) == len(k)+1 && parts[0] == nil {
+		return nil
+	}
+	return shown
+}
+
 // Array returns the text that PostgreSQL gives a text[] of these values.
 func Array(values []*string) string {
 	text := []byte{'{'}

@@ -109,7 +109,7 @@ func (r *Result) add(v apply.Verdict, dirtyTiles int64) {
 	r.CachePurgeCount += dirtyTiles
 }
 
-func (s *Sample) add(row sqlc.OutcomesRow) {
+func (s *Sample) add(key pg.Key, row sqlc.OutcomesRow) {
 	note := func(keys *[]any) {
 		if len(*keys) < sampleSize {
 			*keys = append(*keys, pg.ShowKey(row.Key))
@@ -124,7 +124,7 @@ func (s *Sample) add(row sqlc.OutcomesRow) {
 		note(&s.Deleted)
 	case "dead", "rejected":
 		if len(s.Failed) < sampleSize {
-			s.Failed = append(s.Failed, Letter{Key: pg.ShowKey(row.Key), Reason: row.Reason})
+			s.Failed = append(s.Failed, Letter{Key: key.Show(row.Key), Reason: row.Reason})
 		}
 	}
 	if row.Repaired && (row.Op == "insert" || row.Op == "update") {

@@ -80,7 +80,7 @@ func (w *walk) try(ctx context.Context, in *sqlc.Backlog, change backlog.Change)
 			slow = append(slow, row.Key)
 		}
 		if change.Slow || !met {
-			w.result.Sample.add(row)
+			w.result.Sample.add(w.Layout.Key, row)
 		}
 		if !met {
 			w.keys.add(row.Key, row.Op == "insert" || row.Op == "update" || row.Op == "delete")

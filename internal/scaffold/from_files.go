@@ -3,11 +3,13 @@ package scaffold
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"net/url"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -49,7 +51,7 @@ func inspectFiles(ctx context.Context, o Options) (*file, error) {
 	found, err := inbox.Survey(ctx, seen, settings)
 	switch {
 	case fault.IsPermanent(err):
-		return nil, OptionError{err}
+		return nil, OptionError{withFlags(err)}
 	case err != nil:
 		return nil, err
 	case len(found.Columns) == 0:
@@ -70,6 +72,22 @@ func inspectFiles(ctx context.Context, o Options) (*file, error) {
 	}
 	f.Columns, f.Target = relation.Columns, targetFor(relation, o.Target)
 	return f, nil
+}
+
+var flagged = regexp.MustCompile(`\bsource\.(files|format|layer|encoding|key|geometry|longitude|latitude|srid)\b`)
+
+// withFlags adds the flags that stand for the keys which an error names, since there is no file to set them in yet.
+func withFlags(err error) error {
+	var flags []string
+	for _, key := range flagged.FindAllStringSubmatch(err.Error(), -1) {
+		if flag := "--" + key[1]; !slices.Contains(flags, flag) {
+			flags = append(flags, flag)
+		}
+	}
+	if flags == nil {
+		return err
+	}
+	return fmt.Errorf("%w (here, with %s)", err, strings.Join(flags, ", "))
 }
 
 // draft returns what the options settle.

@@ -45,6 +45,8 @@ type Result struct {
 	Source   string       `json:"source"`
 	Target   config.Table `json:"target"`
 	Capture  string       `json:"capture"`
+	// Key is empty where rows are keyed by their content.
+	Key []string `json:"key,omitempty"`
 	// Exports lists the variables that the file refers to, and that are not set yet.
 	Exports []Export `json:"exports"`
 	// Findings are those of a check of the new configuration.
@@ -85,7 +87,7 @@ func Write(ctx context.Context, o Options) (*Result, error) {
 	}
 	return &Result{
 		Path: o.Path, Pipeline: f.Name, Source: c.Pipelines[f.Name].Source.String(), Target: f.Target.Table, Capture: f.Source.Capture,
-		Exports: exports, Findings: report.Findings,
+		Key: f.Source.Key, Exports: exports, Findings: report.Findings,
 	}, save(o.Path, text, o.Force)
 }
 

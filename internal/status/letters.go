@@ -16,7 +16,7 @@ import (
 
 // Letter is a dead letter.
 type Letter struct {
-	// Key is as [pg.ShowKey] gives it.
+	// Key is as [pg.Key.Show] gives it.
 	Key      any       `json:"key"`
 	Reason   string    `json:"reason"`
 	Batch    int64     `json:"batch"`
@@ -51,7 +51,7 @@ func Letters(ctx context.Context, r *pipeline.Runtime, name string, limit int) (
 		}
 		for i, l := range part {
 			letters = append(letters, Letter{
-				Key: pg.ShowKey(l.Key), Reason: l.Reason, Batch: l.Batch, FailedAt: l.FailedAt.UTC(), Payload: l.Payload, Geometry: shapes[i],
+				Key: p.Layout.Key.Show(l.Key), Reason: l.Reason, Batch: l.Batch, FailedAt: l.FailedAt.UTC(), Payload: l.Payload, Geometry: shapes[i],
 			})
 		}
 	}

@@ -13,7 +13,7 @@ import { ago, count, fullTime, keyText } from "./format.js";
  */
 export function letterList(p, letters, now, visit) {
   const item = (/** @type {Letter} */ letter) =>
-    h("li", { "data-key": keyText(letter) },
+    h("li", { "data-key": letter.key === null ? letter.reason : keyText(letter) },
       h("div", {},
         h("code", {}, keyText(letter)),
         h("time", { title: fullTime(letter.failed_at) }, ago(letter.failed_at, now)),
