@@ -48,7 +48,7 @@ func Open(url string, size int) (*pgxpool.Pool, error) {
 	// Without a cancel request, the server would finish an abandoned statement
 	// and keep its locks until then.
 	conn.BuildContextWatcherHandler = func(c *pgconn.PgConn) ctxwatch.Handler {
-		return &pgconn.CancelRequestContextWatcherHandler{Conn: c, DeadlineDelay: 2 * time.Second}
+		return &canceller{conn: c}
 	}
 	return pgxpool.NewWithConfig(context.Background(), c)
 }

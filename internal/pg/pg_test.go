@@ -5,6 +5,7 @@ import (
 	"context"
 	"net"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -51,4 +52,20 @@ func TestARecordWithoutAKeyShowsNone(t *testing.T) {
 	require.Nil(t, two.Show(`{NULL,NULL,"a.csv, line 5"}`))
 	require.Equal(t, []any{nil, "b"}, two.Show(`{NULL,b}`))
 	require.Equal(t, "7", one.Show(`{7}`))
+}
+
+func TestAnAbandonedStatementIsCancelled(t *testing.T) {
+	pool, err := pg.Open(testenv.NewDB(t).URL, 1)
+	require.NoError(t, err)
+	defer pool.Close()
+	require.NoError(t, pool.Ping(t.Context()))
+
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	_, err = pool.Exec(ctx, "SELECT pg_sleep(600)")
+	require.Error(t, err)
+	require.Eventually(t, func() bool {
+		asleep, err := pg.Values[int32](t.Context(), pool, "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'")
+		return err == nil && len(asleep) == 0
+	}, time.Minute, 20*time.Millisecond)
 }
