@@ -94,7 +94,7 @@ func (m *merger) complete(s *slot, e *entry) {
 		return
 	}
 	known := !s.Gone && s.entry != nil
-	if (len(e.kept) > 0 || e.keepsGeometry) && !(known && m.canLend(s.entry, e)) {
+	if (len(e.kept) > 0 || e.keepsGeometry) && (!known || !m.canLend(s.entry, e)) {
 		e.refuse("it leaves out a large value as unchanged, and no earlier event with its key had that value")
 	}
 	if !known {

@@ -91,13 +91,13 @@ func (m *matcher) rivals(fields []record.Field, places []int) (losers []int) {
 	}
 	holder := make(map[int]int, len(places))
 	for i, at := range places {
-		if first, taken := holder[at]; at < 0 {
-			continue
-		} else if !taken {
+		switch first, taken := holder[at]; {
+		case at < 0:
+		case !taken:
 			holder[at] = i
-		} else if m.Columns[at].Field == fields[i].Name {
+		case m.Columns[at].Field == fields[i].Name:
 			holder[at], losers = i, append(losers, first)
-		} else {
+		default:
 			losers = append(losers, i)
 		}
 	}
