@@ -16,6 +16,17 @@ import (
 	"github.com/georefresh/georefresh"
 )
 
+// forManyQueues suits tests, each of which has its own task queues. The server would
+// otherwise report metrics on each of their partitions every second, for as long as it runs.
+var forManyQueues = []string{
+	"history.transferProcessorMaxPollRPS=2000", // the file's, which these flags replace
+	"metrics.breakdownByTaskQueue=false",
+	"metrics.breakdownByPartition=false",
+	"metrics.breakdownByBuildID=false",
+	"matching.numTaskqueueReadPartitions=1",
+	"matching.numTaskqueueWritePartitions=1",
+}
+
 func (s *Stack) startTemporal(ctx context.Context, opts Options) error {
 	settings := filepath.Join(s.dir, "temporal-dev.yml")
 	if err := os.WriteFile(settings, []byte(georefresh.TemporalDevSettings), 0o644); err != nil {
@@ -40,6 +51,9 @@ func (s *Stack) startTemporal(ctx context.Context, opts Options) error {
 		if opts.NoSync {
 			// A flag replaces the file's value, so that one is repeated.
 			args = append(args, "--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=OFF")
+			for _, setting := range forManyQueues {
+				args = append(args, "--dynamic-config-value", setting)
+			}
 		}
 		cmd := exec.Command(s.TemporalCLI, args...)
 		cmd.Env = environWithout("TEMPORAL_") // those describe some other server

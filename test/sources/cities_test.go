@@ -16,8 +16,11 @@ import (
 	"github.com/georefresh/georefresh/internal/testenv"
 )
 
-// cities returns both versions of the layer, as COPY writes them. Unless
-// GEOREFRESH_TEST_CITIES is "whole", the rows that do not change are left out.
+// whole sends all the cities through every driver. Otherwise those that change go
+// through one driver each for a table, a file and a topic.
+var whole = os.Getenv("GEOREFRESH_TEST_CITIES") == "whole"
+
+// cities returns both versions of the layer, as COPY writes them.
 func cities(t *testing.T) (versions [2]string) {
 	db := testenv.NewDB(t)
 	for _, name := range []string{"v1", "v2"} {
@@ -27,7 +30,7 @@ func cities(t *testing.T) (versions [2]string) {
 			FROM %[1]s_raw, jsonb_to_record(properties) p(name text, country text, feature_code text, admin_code text, population bigint)`, name))
 	}
 	queries := [2]string{"TABLE v1 EXCEPT TABLE v2", "TABLE v2 EXCEPT TABLE v1"}
-	if os.Getenv("GEOREFRESH_TEST_CITIES") == "whole" {
+	if whole {
 		queries = [2]string{"TABLE v1", "TABLE v2"}
 	}
 	for i, query := range queries {
@@ -53,7 +56,11 @@ func TestCitiesGiveTheSameTargetAndTilesThroughEverySource(t *testing.T) {
 	versions := cities(t)
 	var mu sync.Mutex
 	byTiles := map[[sha256.Size]byte][]string{}
-	forEachDriver(t, 3, func(t *testing.T, name string) {
+	names := []string{"logical", "csv", "debezium"}
+	if whole {
+		names = allDrivers()
+	}
+	forEachDriver(t, names, 3, func(t *testing.T, name string) {
 		f := open(t, name, func(f *fixture) { f.replaceTruth(versions[0]) })
 		f.configure("", "tiles: {purge: [{type: list, dir: expired}]}")
 		f.StartWorker()

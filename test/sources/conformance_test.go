@@ -39,7 +39,7 @@ var chapters = []struct {
 
 func TestConformance(t *testing.T) {
 	rig.Binary(t)
-	forEachDriver(t, len(drivers), func(t *testing.T, name string) {
+	forEachDriver(t, allDrivers(), 8, func(t *testing.T, name string) {
 		s := &story{fixture: open(t, name, func(f *fixture) { f.Exec(insert(1, 40)) })}
 		for _, chapter := range chapters {
 			t.Log(chapter.name)

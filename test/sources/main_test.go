@@ -42,11 +42,13 @@ type fixture struct {
 	driver
 }
 
-// forEachDriver runs a test for all drivers at once, since much of its time is spent waiting.
-func forEachDriver(t *testing.T, atOnce int, test func(t *testing.T, name string)) {
+func allDrivers() []string { return slices.Sorted(maps.Keys(drivers)) }
+
+// forEachDriver runs a test for several drivers at once, since much of its time is spent waiting.
+func forEachDriver(t *testing.T, names []string, atOnce int, test func(t *testing.T, name string)) {
 	var all sync.WaitGroup
 	places := make(chan struct{}, atOnce)
-	for _, name := range slices.Sorted(maps.Keys(drivers)) {
+	for _, name := range names {
 		all.Go(func() {
 			places <- struct{}{}
 			defer func() { <-places }()
