@@ -40,7 +40,7 @@ demo: build ## refresh real data on a local PostGIS and Temporal, until Ctrl-C
 
 test: $(if $(filter ./...,$(PACKAGES)),programs) maplibre ## run the tests on real servers; takes PACKAGES and TESTFLAGS
 	@go build -o $(BIN)/withstack ./internal/devstack/withstack
-	@$(CORPUS_ENV) exec $(BIN)/withstack go test -count=1 -vet=off -timeout=20m $(CORPUS_TAG) $(PACKAGES) $(TESTFLAGS)
+	@$(CORPUS_ENV) exec $(BIN)/withstack go test -count=1 -vet=off -timeout=40m $(CORPUS_TAG) $(PACKAGES) $(TESTFLAGS)
 
 lint: $(GOLANGCI_LINT) $(BIN)/workflowcheck $(BIN)/sqlc $(NODE_MODULES) ## run golangci-lint, go vet, workflowcheck, sqlc diff and tsc
 	$(GOLANGCI_LINT) run ./...

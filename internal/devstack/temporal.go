@@ -17,7 +17,7 @@ import (
 )
 
 // forManyQueues suits tests, each of which has its own task queues. The server would
-// otherwise report metrics on each of their partitions every second, for as long as it runs.
+// otherwise keep metrics on each of their partitions for as long as it runs, which takes a gigabyte.
 var forManyQueues = []string{
 	"history.transferProcessorMaxPollRPS=2000", // the file's, which these flags replace
 	"metrics.breakdownByTaskQueue=false",
