@@ -56,9 +56,18 @@ func (r feature) geoJSON() []byte {
 // features returns all of truth, for a source that sends the whole layer.
 func (f *fixture) features() []feature { return f.featuresWhere("true") }
 
+// attributes is the SQL for a row t as JSON. to_jsonb would look its geometry's CRS up, row by row.
+func (f *fixture) attributes() string {
+	var pairs []string
+	for _, c := range f.columns() {
+		pairs = append(pairs, fmt.Sprintf("'%s', t.%[1]s", c.name))
+	}
+	return "jsonb_build_object(" + strings.Join(pairs, ", ") + ")"
+}
+
 func (f *fixture) featuresWhere(condition string) (features []feature) {
 	for _, text := range f.Texts(`
-		SELECT json_build_object('ID', id, 'Values', to_jsonb(t) - 'geom', 'Lon', ST_X(geom), 'Lat', ST_Y(geom), 'EWKB', geom::text)
+		SELECT json_build_object('ID', id, 'Values', ` + f.attributes() + `, 'Lon', ST_X(geom), 'Lat', ST_Y(geom), 'EWKB', geom::text)
 		FROM truth t WHERE ` + condition + " ORDER BY id") {
 		decoder := json.NewDecoder(bytes.NewBufferString(text))
 		decoder.UseNumber()
@@ -71,7 +80,7 @@ func (f *fixture) featuresWhere(condition string) (features []feature) {
 
 // changes returns the rows that were written and the ids that were deleted since its last call.
 func (f *fixture) changes() (written []feature, deleted []int64) {
-	const content = "jsonb_strip_nulls(to_jsonb(t) - 'geom')::text || geom::text"
+	content := "jsonb_strip_nulls(" + f.attributes() + ")::text || geom::text"
 	written = f.featuresWhere("NOT EXISTS (SELECT FROM published p WHERE p.id = t.id AND p.content = " + content + ")")
 	for _, id := range f.Texts("SELECT id FROM published p WHERE NOT EXISTS (SELECT FROM truth t WHERE t.id = p.id) ORDER BY id") {
 		n, err := json.Number(id).Int64()
