@@ -145,3 +145,13 @@ type Stage struct {
 	OpenedAt   time.Time
 	Digests    []int64
 }
+
+type Verdict struct {
+	PipelineID  int32
+	VerifiedAt  time.Time
+	Missing     int64
+	Extra       int64
+	Different   int64
+	Unexplained bool
+	Drifting    bool
+}

@@ -23,6 +23,7 @@ sql:
           georefresh_index_size: IndexSize
           georefresh_pipeline: Pipeline
           georefresh_stage: Stage
+          georefresh_verdict: Verdict
           uid: UID
         overrides:
           - {db_type: timestamptz, go_type: time.Time}

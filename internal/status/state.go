@@ -29,6 +29,9 @@ func (s *Pipeline) readState(ctx context.Context, p *pipeline.Pipeline) (err err
 	if s.QueuedKeys, err = q.CountQueued(ctx, id); err != nil {
 		return err
 	}
+	if s.Verification, err = lastVerification(ctx, q, id); err != nil {
+		return err
+	}
 
 	latest, err := q.LatestBatches(ctx, id, 1)
 	if err != nil {

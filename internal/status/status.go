@@ -59,6 +59,8 @@ type Pipeline struct {
 	PurgesPending int64    `json:"purges_pending"`
 	Caches        []Cache  `json:"caches"`
 	Failure       *Failure `json:"failure"`
+	// Verification is nil until the pipeline has been verified.
+	Verification *Verification `json:"verification"`
 }
 
 // Hold is a mass delete that has not been carried out.
