@@ -22,11 +22,6 @@ type Config struct {
 	Modified time.Time `yaml:"-"`
 }
 
-// Worker bounds what one worker process takes on.
-type Worker struct {
-	Concurrency int `yaml:"concurrency"`
-}
-
 // Pipeline keeps one target in step with one source.
 type Pipeline struct {
 	Name      string        `yaml:"-"`

@@ -28,7 +28,7 @@ func (p *Pipeline) UnmarshalYAML(node *yaml.Node) error {
 }
 
 func defaultConfig(path string) *Config {
-	return &Config{Path: path, TaskQueue: "georefresh", Worker: Worker{Concurrency: 12}, Serve: defaultServe}
+	return &Config{Path: path, TaskQueue: "georefresh", Worker: defaultWorker, Serve: defaultServe}
 }
 
 // derive fills in the defaults that depend on other settings.

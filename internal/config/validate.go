@@ -22,7 +22,7 @@ const maxSRID = 998_999
 func (r *reader) validate(c *Config) {
 	r.database("database", c.Database)
 	r.required("task_queue", c.TaskQueue)
-	within(r, "worker.concurrency", c.Worker.Concurrency, 1, 1000)
+	r.worker("worker", c.Worker)
 	r.serve("serve", c.Serve)
 	if len(c.Pipelines) == 0 {
 		r.reportf("pipelines", "needs at least one pipeline")
