@@ -13,6 +13,7 @@ const (
 	KindBaseline = "baseline"
 	KindBackfill = "backfill"
 	KindQueue    = "queue"
+	KindRollback = "rollback"
 	KindLoad     = "load"  // a part of a first load
 	KindPurge    = "purge" // writes no row, and dirties the whole layer
 )

@@ -26,7 +26,7 @@ func (h *HeldError) Error() string {
 // judges the whole backlog: by what the source foretold, or else by what this
 // batch and the earlier ones add up to.
 func holdMassDeletes(ctx context.Context, b *batch) error {
-	if b.firstLoad || b.backlog.Kind == sqlc.KindQueue {
+	if b.firstLoad || b.backlog.Kind == sqlc.KindQueue || b.backlog.Kind == sqlc.KindRollback {
 		return nil
 	}
 	deletes, err := b.countDeletes(ctx)
