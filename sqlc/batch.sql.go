@@ -11,7 +11,7 @@ import (
 )
 
 const batchByKey = `-- name: BatchByKey :one
-SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at FROM georefresh.batch WHERE pipeline_id = $1 AND key = $2
+SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at, warnings FROM georefresh.batch WHERE pipeline_id = $1 AND key = $2
 `
 
 func (q *Queries) BatchByKey(ctx context.Context, pipelineID int32, key string) (Batch, error) {
@@ -38,12 +38,13 @@ func (q *Queries) BatchByKey(ctx context.Context, pipelineID int32, key string) 
 		&i.SmokeFailure,
 		&i.DurationMs,
 		&i.AppliedAt,
+		&i.Warnings,
 	)
 	return i, err
 }
 
 const batchByNumber = `-- name: BatchByNumber :one
-SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at FROM georefresh.batch WHERE pipeline_id = $1 AND number = $2
+SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at, warnings FROM georefresh.batch WHERE pipeline_id = $1 AND number = $2
 `
 
 func (q *Queries) BatchByNumber(ctx context.Context, pipelineID int32, number int64) (Batch, error) {
@@ -70,6 +71,7 @@ func (q *Queries) BatchByNumber(ctx context.Context, pipelineID int32, number in
 		&i.SmokeFailure,
 		&i.DurationMs,
 		&i.AppliedAt,
+		&i.Warnings,
 	)
 	return i, err
 }
@@ -155,7 +157,7 @@ func (q *Queries) IndexSizes(ctx context.Context, pipelineID int32) ([]IndexSize
 }
 
 const latestBatches = `-- name: LatestBatches :many
-SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at FROM georefresh.batch WHERE pipeline_id = $1 ORDER BY number DESC LIMIT $2
+SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at, warnings FROM georefresh.batch WHERE pipeline_id = $1 ORDER BY number DESC LIMIT $2
 `
 
 func (q *Queries) LatestBatches(ctx context.Context, pipelineID int32, most int32) ([]Batch, error) {
@@ -188,6 +190,7 @@ func (q *Queries) LatestBatches(ctx context.Context, pipelineID int32, most int3
 			&i.SmokeFailure,
 			&i.DurationMs,
 			&i.AppliedAt,
+			&i.Warnings,
 		); err != nil {
 			return nil, err
 		}
@@ -359,7 +362,7 @@ func (q *Queries) SmokeFailureOfRun(ctx context.Context, pipelineID int32, run s
 }
 
 const untestedBatches = `-- name: UntestedBatches :many
-SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at FROM georefresh.batch WHERE pipeline_id = $1 AND smoke_failure IS NULL ORDER BY number
+SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at, warnings FROM georefresh.batch WHERE pipeline_id = $1 AND smoke_failure IS NULL ORDER BY number
 `
 
 func (q *Queries) UntestedBatches(ctx context.Context, pipelineID int32) ([]Batch, error) {
@@ -392,6 +395,7 @@ func (q *Queries) UntestedBatches(ctx context.Context, pipelineID int32) ([]Batc
 			&i.SmokeFailure,
 			&i.DurationMs,
 			&i.AppliedAt,
+			&i.Warnings,
 		); err != nil {
 			return nil, err
 		}

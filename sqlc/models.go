@@ -42,6 +42,7 @@ type Batch struct {
 	SmokeFailure *string
 	DurationMs   int64
 	AppliedAt    time.Time
+	Warnings     []byte
 }
 
 type Change struct {
@@ -77,6 +78,21 @@ type Definition struct {
 	WrittenAt  time.Time
 	AdoptedAt  time.Time
 	ReplacedAt *time.Time
+}
+
+type GateHold struct {
+	ID         int64
+	PipelineID int32
+	Lane       string
+	Filter     []byte
+	Gate       string
+	Type       string
+	Reason     string
+	Amount     *string
+	Marks      []int64
+	Cause      string
+	Decision   *string
+	HeldAt     time.Time
 }
 
 type Hold struct {

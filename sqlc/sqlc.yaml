@@ -18,6 +18,7 @@ sql:
           georefresh_consumer: Consumer
           georefresh_dead_letter: DeadLetter
           georefresh_definition: Definition
+          georefresh_gate_hold: GateHold
           georefresh_hold: Hold
           georefresh_inbox: Inbox
           georefresh_index_size: IndexSize

@@ -31,6 +31,7 @@ type Pipeline struct {
 	Batch     Batch         `yaml:"batch"`
 	Backfill  Backfill      `yaml:"backfill"`
 	Hold      Hold          `yaml:"hold"`
+	Gates     []Gate        `yaml:"gates"`
 	Reindex   string        `yaml:"reindex"`
 	Retention time.Duration `yaml:"retention"`
 	Schedule  Schedule      `yaml:"schedule"`

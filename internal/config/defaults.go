@@ -41,5 +41,6 @@ func (c *Config) derive(folder string) {
 		}
 		p.Schedule.Follow = p.Follow
 		p.Tiles.derive(folder, p.Follow)
+		p.deriveGates()
 	}
 }
