@@ -20,6 +20,7 @@ import (
 	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/invalidate"
 	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/internal/secret"
 	"github.com/georefresh/georefresh/sqlc"
 )
 
@@ -84,9 +85,9 @@ func guard[R any](ctx context.Context, a *Activities, name string, work func() (
 	case ctx.Err() != nil:
 		return result, ctx.Err()
 	case !fault.IsPermanent(err):
-		return result, temporal.NewApplicationError(err.Error(), "")
+		return result, temporal.NewApplicationError(secret.Scrub(err.Error()), "")
 	}
-	kind, message := ErrorPermanent, fault.Explain(err).Error()
+	kind, message := ErrorPermanent, secret.Scrub(fault.Explain(err).Error())
 	if _, held := errors.AsType[*apply.HeldError](err); held {
 		kind = ErrorHeld
 	} else if errors.Is(err, pipeline.ErrNoState) {

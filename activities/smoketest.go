@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/internal/secret"
 	"github.com/georefresh/georefresh/internal/smoke"
 )
 
@@ -36,7 +37,7 @@ func (a *Activities) SmokeTest(ctx context.Context, in SmokeTestInput) (SmokeTes
 		verdict, err := smoke.TestTiles(ctx, p, in.Purged)
 		if verdict.Untested != "" {
 			p.Log.Warn(verdict.Untested)
-			result.Warnings = []string{verdict.Untested}
+			result.Warnings = []string{secret.Scrub(verdict.Untested)}
 		}
 		if verdict.Stale != nil && in.Last {
 			return result, verdict.Stale

@@ -12,6 +12,7 @@ import (
 
 	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/internal/secret"
 )
 
 // app is what the commands share.
@@ -34,7 +35,7 @@ func (a *app) runtime() (*pipeline.Runtime, error) {
 }
 
 func (a *app) logger(level slog.Level) *slog.Logger {
-	return slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level}))
+	return secret.Logger(slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level})))
 }
 
 // reports gives a command the --json flag.
@@ -69,5 +70,5 @@ func (a *app) report(value any, text func(w io.Writer)) error {
 }
 
 func (a *app) warnf(format string, args ...any) {
-	fmt.Fprintln(a.stderr, "warning:", oneLine(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(a.stderr, "warning:", oneLine(secret.Scrub(fmt.Sprintf(format, args...))))
 }

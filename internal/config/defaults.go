@@ -41,6 +41,7 @@ func (c *Config) derive(folder string) {
 		}
 		p.Schedule.Follow = p.Follow
 		p.Tiles.derive(folder, p.Follow)
+		p.noticeLogins()
 		p.deriveGates()
 	}
 }

@@ -15,6 +15,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/georefresh/georefresh/internal/secret"
 )
 
 const maxFileSize = 16 << 20
@@ -39,7 +41,7 @@ func (e *Error) Error() string {
 			lines[i] = fmt.Sprintf("%s: line %d: %s", e.Path, p.Line, p.Text)
 		}
 	}
-	return strings.Join(lines, "\n")
+	return secret.Scrub(strings.Join(lines, "\n"))
 }
 
 // Find returns the file to use: the one given, or else the one that
@@ -128,7 +130,15 @@ var slips = []struct {
 	{regexp.MustCompile(`(?m)^[^#\n]*?[{\[] *(?:\w+: [^"'#\n]*?)?\w+://[^"'\s]*\{z\}`), "has a tile URL inside {} or [], where it needs quotes"},
 }
 
+// starredSecret is read as an alias, whose name the parser's message would quote.
+var starredSecret = regexp.MustCompile(`(?i)(?:token|secret|password|key|authorization): +\*([\w-]+)`)
+
 func hint(err error, text []byte) error {
+	for _, at := range starredSecret.FindAllSubmatchIndex(text, -1) {
+		if strings.Contains(err.Error(), "'"+string(text[at[2]:at[3]])+"'") {
+			return fmt.Errorf("line %d: a value begins with *, and names no anchor; put it in quotes", 1+bytes.Count(text[:at[0]], []byte("\n")))
+		}
+	}
 	for _, slip := range slips {
 		if at := slip.pattern.FindIndex(text); at != nil {
 			return fmt.Errorf("%w (line %d %s)", err, 1+bytes.Count(text[:at[0]], []byte("\n")), slip.says)

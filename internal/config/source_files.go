@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/georefresh/georefresh/internal/secret"
 )
 
 // What a file holds.
@@ -45,7 +47,7 @@ func (s Source) shownFiles() string {
 	if err != nil {
 		return "a URL"
 	}
-	return u.Scheme + "://" + u.Host + u.Path
+	return secret.Scrub(u.Scheme + "://" + u.Host + u.Path)
 }
 
 var globSpecial = regexp.MustCompile(`[*?[]`)

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/georefresh/georefresh/internal/secret"
 )
 
 const (
@@ -86,6 +88,7 @@ func (r *reader) mapping(node *yaml.Node, t reflect.Type, path string) {
 		}
 		at := strings.TrimPrefix(path+"."+key.Value, ".")
 		r.lines[at] = key.Line
+		noticeRunOn(key.Value)
 		if field, known := fieldOf(t, key.Value); field == nil {
 			r.reportf(at, "unknown key; the keys here are %s", strings.Join(known, ", "))
 		} else if seen[key.Value] {
@@ -131,6 +134,7 @@ func (r *reader) scalar(node *yaml.Node, t reflect.Type, path string) {
 	if !r.expand(node, path) {
 		return
 	}
+	noticeSecrets(path, t, node.Value)
 	if t == reflect.TypeFor[Secret]() && !r.expanded[node] {
 		r.reportf(path, "is a secret, so it must come from the environment, as ${NAME}")
 	}
@@ -179,6 +183,7 @@ func (r *reader) expand(node *yaml.Node, path string) bool {
 		if !set {
 			r.reportf(path, "the environment variable %s is not set", name)
 		}
+		secret.Notice(name, value)
 		return value
 	})
 	return len(r.problems) == before

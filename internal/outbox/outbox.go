@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/georefresh/georefresh/internal/secret"
 	"github.com/georefresh/georefresh/sqlc"
 )
 
@@ -119,7 +120,7 @@ func (c Consumer) drainLeased(ctx context.Context, lease sqlc.LeaseConsumerParam
 		if release.Wait, err = c.Deliver(ctx, entries); ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 			return 0, ctx.Err() // the caller's time is up, which is no fault of the consumer's
 		} else if err != nil {
-			release.Failure = new(err.Error())
+			release.Failure = new(secret.Scrub(err.Error()))
 			return release.Wait, RefusalError{err}
 		} else if release.Wait > 0 {
 			return release.Wait, nil

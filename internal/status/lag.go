@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/internal/secret"
 	"github.com/georefresh/georefresh/internal/source"
 	"github.com/georefresh/georefresh/sqlc"
 )
@@ -47,7 +48,7 @@ func measureLag(ctx context.Context, p *pipeline.Pipeline) (*Lag, string) {
 	case ctx.Err() != nil:
 		return nil, fmt.Sprintf("the source did not answer within %s", lagTimeout)
 	}
-	return nil, "the source cannot be read: " + err.Error()
+	return nil, "the source cannot be read: " + secret.Scrub(err.Error())
 }
 
 // hasMoved reports whether p is out of date. The source may have pruned beyond an old checkpoint.

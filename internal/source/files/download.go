@@ -14,6 +14,7 @@ import (
 
 	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/format"
+	"github.com/georefresh/georefresh/internal/secret"
 )
 
 // validators let a server answer that its file has not changed.
@@ -74,7 +75,7 @@ func (r remote) download(ctx context.Context, known validators) (*file, validato
 
 func (r remote) validatorsOf(header http.Header) validators {
 	v := validators{URL: digest(r.settings.Files), ETag: header.Get("ETag"), Modified: header.Get("Last-Modified")}
-	if len(v.ETag) > 1000 || strings.ContainsFunc(v.ETag, func(c rune) bool { return c > '~' }) {
+	if len(v.ETag) > 1000 || secret.Scrub(v.ETag) != v.ETag || strings.ContainsFunc(v.ETag, func(c rune) bool { return c > '~' }) {
 		v.ETag = ""
 	}
 	modified, err := http.ParseTime(v.Modified)

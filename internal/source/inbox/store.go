@@ -10,6 +10,7 @@ import (
 	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/record"
+	"github.com/georefresh/georefresh/internal/secret"
 	"github.com/georefresh/georefresh/sqlc"
 )
 
@@ -129,7 +130,7 @@ func (m *merger) rowsOf(slots []*slot) sqlc.PutInboxRowsParams {
 		if s.Gone {
 			e = entry{}
 		} else if e.problem != "" {
-			e.problem = clean(e.problem + " (" + e.place.String() + ")")
+			e.problem = secret.Scrub(clean(e.problem + " (" + e.place.String() + ")"))
 		}
 		p.Keys, p.Seqs, p.Digests = append(p.Keys, s.Key), append(p.Seqs, s.Seq), append(p.Digests, s.Digest)
 		p.Gone, p.Keyless, p.Sizes = append(p.Gone, s.Gone), append(p.Keyless, e.keyless), append(p.Sizes, int32(len(s.values)+len(e.geometry)/2+len(e.raw)))

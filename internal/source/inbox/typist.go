@@ -8,6 +8,7 @@ import (
 
 	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/record"
+	"github.com/georefresh/georefresh/internal/secret"
 )
 
 // entry is a record with its values in the order of the columns.
@@ -124,7 +125,7 @@ func (t *typist) enter(r record.Record) *entry {
 		e.version = record.Rank(r.Version)
 	}
 	if e.problem != "" || slices.ContainsFunc(t.Key, func(at int) bool { return e.values[at] == nil }) {
-		e.raw = clean(cut(string(r.Raw), record.MaxRaw))
+		e.raw = secret.Scrub(clean(cut(string(r.Raw), record.MaxRaw))) // it may be a server's complaint about a token
 	}
 	return e
 }
