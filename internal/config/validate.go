@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/georefresh/georefresh/internal/secret"
 )
 
 // A name goes into folder names, URLs and workflow IDs.
@@ -39,6 +41,9 @@ func (r *reader) validate(c *Config) {
 			r.reportf(at+".target.table", "the pipeline %s writes %s too; give each its own target", other, p.Target.Table)
 		}
 		writers[p.Target.Table] = name
+	}
+	if len(r.problems) == 0 {
+		r.fitConnections(c)
 	}
 }
 
@@ -97,10 +102,24 @@ func (r *reader) target(at string, t Target) {
 func (r *reader) database(at, address string) {
 	r.required(at, address)
 	// The parser's own message can quote the password.
-	if _, err := pgconn.ParseConfig(address); address != "" && err != nil {
+	parsed, err := pgconn.ParseConfig(address)
+	if err == nil {
+		secret.AddLogin(parsed.User, parsed.Password) // which may come from PGPASSWORD or a file
+	}
+	if address != "" && (err != nil || spilled(parsed)) {
 		r.reportf(at, "is not a usable PostgreSQL URL, such as postgres://user@host:5432/name; "+
 			"check its options, and percent-encode special characters in the password")
 	}
+}
+
+// spilled reports whether a part of a password was taken for a host or an option, which errors would name.
+func spilled(c *pgconn.Config) bool {
+	for name := range c.RuntimeParams {
+		if strings.ContainsAny(name, " @") {
+			return true
+		}
+	}
+	return strings.LastIndex(c.Host, "@") > 0 && !strings.HasPrefix(c.Host, "/")
 }
 
 func (r *reader) columns(at string, names []string) {

@@ -64,9 +64,13 @@ func (v *Invalidator) listen(p *pipeline.Pipeline) (stop func()) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.keepers++; v.keepers == 1 {
-		var ctx context.Context
-		ctx, v.stopListening = context.WithCancel(context.Background())
-		go v.bell.Listen(ctx, p.DB.Config().ConnConfig, p.Log)
+		ctx, cancel := context.WithCancel(context.Background())
+		var listening sync.WaitGroup
+		listening.Go(func() { v.bell.Listen(ctx, p.DB.Config().ConnConfig, p.Log) })
+		v.stopListening = func() { // waits, so that there are never two connections
+			cancel()
+			listening.Wait()
+		}
 	}
 	return func() {
 		v.mu.Lock()

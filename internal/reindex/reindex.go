@@ -126,7 +126,7 @@ func Run(ctx context.Context, p *pipeline.Pipeline, limits Limits) (result Resul
 }
 
 func rebuild(ctx context.Context, p *pipeline.Pipeline, due []Index, limits Limits) (result Result, err error) {
-	rebuilder, err := p.Target.Rebuilder(ctx, p.DB.Config().ConnConfig, limits.Patience)
+	rebuilder, err := p.Target.Rebuilder(ctx, p.DB, limits.Patience)
 	if err != nil || rebuilder == nil {
 		return Result{Unfinished: true}, err
 	}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/georefresh/georefresh/internal/pg"
 )
@@ -43,18 +43,18 @@ func (t *Table) Indexes(ctx context.Context, db pg.DB) ([]Index, error) {
 
 // Rebuilder rebuilds a table's indexes while the table stays in use.
 type Rebuilder struct {
-	conn *pgx.Conn
+	conn *pgxpool.Conn
 }
 
-// Rebuilder returns nil while another one is at work on the table. It needs a
-// connection of its own, which it keeps until Close.
+// Rebuilder returns nil while another one is at work on the table. It keeps one of
+// the pool's connections until Close.
 //
 // A concurrent rebuild waits for all older transactions. patience bounds each such wait.
 //
 // Behind a pooler, a session's lock and settings would miss the rebuild and stay with
 // other clients. There the role's own timeouts hold, and two that start at once may both go ahead.
-func (t *Table) Rebuilder(ctx context.Context, settings *pgx.ConnConfig, patience time.Duration) (*Rebuilder, error) {
-	conn, err := pgx.ConnectConfig(ctx, settings)
+func (t *Table) Rebuilder(ctx context.Context, pool *pgxpool.Pool, patience time.Duration) (*Rebuilder, error) {
+	conn, err := pool.Acquire(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func (t *Table) Rebuilder(ctx context.Context, settings *pgx.ConnConfig, patienc
 }
 
 func (r *Rebuilder) claim(ctx context.Context, t *Table, patience time.Duration) (alone bool, err error) {
-	pooled, err := pg.Pooled(ctx, r.conn)
+	pooled, err := pg.Pooled(ctx, r.conn.Conn())
 	if err != nil {
 		return false, err
 	}
@@ -96,5 +96,6 @@ func (r *Rebuilder) Close() {
 	defer cancel()
 	// The session ends only a moment after its connection.
 	_, _ = r.conn.Exec(ctx, "SELECT pg_advisory_unlock_all()")
-	_ = r.conn.Close(ctx)
+	_ = r.conn.Conn().Close(ctx) // its settings must not pass to another step
+	r.conn.Release()
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/pg"
+	"github.com/georefresh/georefresh/internal/source"
 )
 
 var sessionSettings = "SET " + strings.Join(append([]string{
@@ -75,4 +76,20 @@ func hangUp(conn *pgconn.PgConn) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	_ = conn.Close(ctx)
+}
+
+// installTurn is full while one of the process's steps sets a pipeline's slot up.
+type installTurn chan struct{}
+
+func (installTurn) Close() error { return nil }
+
+// awaitInstallTurn keeps the set-up of a pipeline to the one connection that worker.connections allows for.
+func (c *Capture) awaitInstallTurn(ctx context.Context) (done func(), err error) {
+	turn, _ := source.Keep(c.env.Clients, "install "+c.Pipeline.Name, func() (installTurn, error) { return make(installTurn, 1), nil })
+	select {
+	case turn <- struct{}{}:
+		return func() { <-turn }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }

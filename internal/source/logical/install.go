@@ -81,6 +81,11 @@ func (c *Capture) install(ctx context.Context) error {
 	if needs, err := c.Needs(ctx); err != nil || !needs.Slot && len(needs.Publish) == 0 {
 		return err
 	}
+	done, err := c.awaitInstallTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer done()
 	conn, err := c.connect(ctx)
 	if err != nil {
 		return err
