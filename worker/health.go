@@ -70,8 +70,12 @@ func (r *readiness) probe() error {
 		_, err := r.temporal.DescribeTaskQueue(ctx, r.taskQueue, enums.TASK_QUEUE_TYPE_WORKFLOW)
 		temporal <- err
 	}()
-	_, err := sqlc.Version(ctx, r.runtime.DB)
-	return errors.Join(refuse("the state cannot be read", err), refuse("no answer from Temporal", <-temporal))
+	_, err := r.runtime.HasState(ctx)
+	state := "the state cannot be read"
+	if _, tooNew := errors.AsType[*sqlc.TooNewError](err); tooNew || errors.Is(err, pipeline.ErrOldSchema) {
+		state = "the state schema is of another version"
+	}
+	return errors.Join(refuse(state, err), refuse("no answer from Temporal", <-temporal))
 }
 
 func answer(w http.ResponseWriter, fault error) {

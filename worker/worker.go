@@ -6,6 +6,7 @@ package worker
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"sync"
@@ -14,7 +15,10 @@ import (
 
 	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/dial"
+	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/internal/secret"
+	"github.com/georefresh/georefresh/sqlc"
 )
 
 // Options configure a worker. All are optional.
@@ -30,9 +34,10 @@ type Options struct {
 	Listen string
 }
 
-// Run works on the configuration's task queue until ctx ends, and then returns nil.
+// Run works on the configuration's task queue until ctx ends, and then returns nil once its steps
+// have finished or been handed back. It fails on a state schema that it cannot use.
 func Run(ctx context.Context, o Options) error {
-	log := cmp.Or(o.Logger, slog.Default())
+	log := secret.Logger(cmp.Or(o.Logger, slog.Default()))
 	c, err := config.Load(config.Find(o.ConfigFile))
 	if err != nil {
 		return err
@@ -65,5 +70,25 @@ func Run(ctx context.Context, o Options) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	return poll(ctx, o.Client, c, runtime)
+	if err := upgrade(ctx, runtime); err != nil || ctx.Err() != nil {
+		return secret.Error(err)
+	}
+	return secret.Error(runtime.WhileUsable(ctx, func(ctx context.Context) error { return poll(ctx, o.Client, c, runtime) }))
+}
+
+// upgrade migrates before the worker takes any step, so that those of the release before go on meanwhile.
+// It leaves a database that it cannot read to the steps, which retry or report that.
+func upgrade(ctx context.Context, runtime *pipeline.Runtime) error {
+	looking, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	_, err := runtime.HasState(looking)
+	if errors.Is(err, pipeline.ErrOldSchema) {
+		if err = runtime.Migrate(ctx); fault.IsPermanent(err) {
+			return err
+		}
+	}
+	if _, tooNew := errors.AsType[*sqlc.TooNewError](err); tooNew {
+		return err
+	}
+	return nil
 }

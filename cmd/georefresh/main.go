@@ -14,6 +14,7 @@ import (
 
 	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/secret"
 )
 
 // The exit statuses, besides 0.
@@ -30,6 +31,7 @@ var commands = []func(*app) *cobra.Command{
 	checkCommand,
 	workerCommand,
 	serveCommand,
+	migrateCommand,
 	refreshCommand,
 	backfillCommand,
 	purgeCommand,
@@ -76,7 +78,7 @@ func run(ctx context.Context, args []string) int {
 	if err == nil {
 		return 0
 	}
-	_, _ = fmt.Fprintln(a.stderr, "georefresh:", printableLines(fault.Explain(err).Error()))
+	_, _ = fmt.Fprintln(a.stderr, "georefresh:", printableLines(secret.Scrub(fault.Explain(err).Error())))
 	_, badUsage := errors.AsType[usageError](err)
 	_, badConfig := errors.AsType[*config.Error](err)
 	switch {

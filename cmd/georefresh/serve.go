@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"log/slog"
 	"net"
@@ -44,7 +45,8 @@ func serveCommand(a *app) *cobra.Command {
 			}
 			fmt.Fprintf(a.stdout, "Serving on http://%s\n", listener.Addr())
 			page := console.New(r, console.Options{TemporalUI: temporalUI, Namespace: os.Getenv("TEMPORAL_NAMESPACE")})
-			return server.New(r, server.Options{Console: page, Module: console.Module()}).Serve(cmd.Context(), listener)
+			s := server.New(r, server.Options{Console: page, Module: console.Module()})
+			return r.WhileUsable(cmd.Context(), func(ctx context.Context) error { return s.Serve(ctx, listener) })
 		},
 	}
 	cmd.Flags().StringVar(&address, "listen", "", "the `address` to listen on (default serve.listen, or 127.0.0.1:8080)")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/internal/secret"
 )
 
 // Run checks the named pipelines, or all of them if none is named. It fails
@@ -30,6 +31,9 @@ func Run(ctx context.Context, runtime *pipeline.Runtime, names ...string) (*Repo
 	home := c.connect(ctx, runtime.DB, Target)
 	if home != nil {
 		c.fail(c.home(ctx, home))
+		if c.stateUnusable(ctx) {
+			return c.report, ctx.Err()
+		}
 	}
 	for _, name := range names {
 		p := &pipelineChecker{checker: *c, settings: file.Pipelines[name], modified: file.Modified, target: home}
@@ -51,7 +55,7 @@ type checker struct {
 }
 
 func (c *checker) add(f Finding) {
-	f.Pipeline = c.name
+	f.Pipeline, f.Message = c.name, secret.Scrub(f.Message)
 	if !slices.ContainsFunc(c.report.Findings, func(g Finding) bool { return g.Pipeline == f.Pipeline && g.Message == f.Message }) {
 		c.report.Findings = append(c.report.Findings, f)
 	}

@@ -2,10 +2,12 @@ package check
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/pg"
+	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/sqlc"
 )
 
@@ -59,8 +61,22 @@ func (c *checker) state(ctx context.Context, db *database) error {
 		c.lacksf("the role %s may not read and write the state's tables in the schema %s", db.role, stateSchema)
 	}
 	version, err := sqlc.Version(ctx, db.pool)
-	if err == nil && version < sqlc.SchemaVersion {
+	if _, tooNew := errors.AsType[*sqlc.TooNewError](err); tooNew {
+		c.notef(Error, "%v", err)
+		return nil
+	} else if err == nil && version < sqlc.SchemaVersion {
 		c.notef(Change, "the next run migrates the state from version %d to %d", version, sqlc.SchemaVersion)
 	}
 	return err
+}
+
+// stateUnusable reports whether the state's version keeps the pipelines from being checked.
+func (c *checker) stateUnusable(ctx context.Context) bool {
+	_, err := c.runtime.HasState(ctx)
+	_, tooNew := errors.AsType[*sqlc.TooNewError](err)
+	tooOld := errors.Is(err, pipeline.ErrOldSchema)
+	if tooOld {
+		c.notef(Warning, "the pipelines cannot be checked yet: %v", err)
+	}
+	return tooNew || tooOld
 }

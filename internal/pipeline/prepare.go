@@ -146,8 +146,8 @@ func (p *Pipeline) lostColumns(old *Pipeline) (notes []string) {
 
 // create returns a pipeline's state, and makes it and its schema if need be.
 func (r *Runtime) create(ctx context.Context, name string) (sqlc.Pipeline, error) {
-	if err := sqlc.Migrate(ctx, r.DB); err != nil {
-		return sqlc.Pipeline{}, fmt.Errorf("preparing the schema georefresh: %w", err)
+	if err := r.Migrate(ctx); err != nil {
+		return sqlc.Pipeline{}, err
 	}
 	q := sqlc.New(r.DB)
 	if state, err := q.PipelineByName(ctx, name); !errors.Is(err, pgx.ErrNoRows) {

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -17,6 +19,7 @@ import (
 	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/layout"
 	"github.com/georefresh/georefresh/internal/pg"
+	"github.com/georefresh/georefresh/internal/secret"
 	"github.com/georefresh/georefresh/internal/source"
 	"github.com/georefresh/georefresh/internal/target"
 	"github.com/georefresh/georefresh/sqlc"
@@ -27,8 +30,9 @@ type Runtime struct {
 	DB  *pgxpool.Pool // of the targets and the state
 	Log *slog.Logger
 
-	file    *config.File
-	clients source.Clients
+	file     *config.File
+	clients  source.Clients
+	upgraded atomic.Pointer[time.Time] // when the state schema was last seen to be up to date
 
 	mu      sync.Mutex
 	sources map[string]*pgxpool.Pool
@@ -36,10 +40,8 @@ type Runtime struct {
 
 // Open returns a runtime. It connects to nothing yet.
 func Open(c *config.Config, log *slog.Logger) (*Runtime, error) {
-	// A step holds at most one connection to its source and one to the target, and
-	// briefly takes another. With one to spare, steps cannot starve each other.
-	// Following runs may work on as many changes again.
-	db, err := pg.Open(c.Database, 2*c.Worker.Concurrency+2)
+	log = secret.Logger(log)
+	db, err := pg.Open(c.Database, c.Worker.PoolSize())
 	if err != nil {
 		return nil, err
 	}
@@ -122,11 +124,11 @@ func (r *Runtime) Find(ctx context.Context, name string) (*Pipeline, error) {
 }
 
 func (r *Runtime) state(ctx context.Context, name string) (sqlc.Pipeline, error) {
-	version, err := sqlc.Version(ctx, r.DB)
+	exists, err := r.HasState(ctx)
 	if err != nil {
 		return sqlc.Pipeline{}, err
 	}
-	if version > 0 {
+	if exists {
 		if state, err := sqlc.New(r.DB).PipelineByName(ctx, name); !errors.Is(err, pgx.ErrNoRows) {
 			return state, err
 		}
@@ -139,6 +141,9 @@ func (r *Runtime) state(ctx context.Context, name string) (sqlc.Pipeline, error)
 func (r *Runtime) Load(ctx context.Context, name, uid string) (*Pipeline, error) {
 	settings, err := r.settings(r.Config(), name)
 	if err != nil {
+		return nil, err
+	}
+	if err := r.Upgrade(ctx); err != nil { // the run may have been prepared by an earlier release
 		return nil, err
 	}
 	state, err := sqlc.New(r.DB).PipelineByName(ctx, name)

@@ -28,7 +28,7 @@ func All(ctx context.Context, r *pipeline.Runtime) ([]Pipeline, error) {
 
 // Unlisted returns the pipelines that have state, but are not in the configuration.
 func Unlisted(ctx context.Context, r *pipeline.Runtime) ([]string, error) {
-	if version, err := sqlc.Version(ctx, r.DB); err != nil || version == 0 {
+	if exists, err := r.HasState(ctx); !exists {
 		return nil, err
 	}
 	listed := r.Config().Pipelines
