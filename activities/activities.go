@@ -92,7 +92,7 @@ func guard[R any](ctx context.Context, a *Activities, name string, work func() (
 		kind = ErrorHeld
 	} else if errors.Is(err, pipeline.ErrNoState) {
 		kind = ErrorRemoved
-	} else {
+	} else if !isPremature(err) {
 		_ = sqlc.New(a.runtime.DB).SetFailure(ctx, message, name) // for status; the run reports it either way
 	}
 	return result, temporal.NewNonRetryableApplicationError(message, kind, nil)

@@ -46,7 +46,7 @@ func (q *Queries) AddChange(ctx context.Context, arg AddChangeParams) (int64, er
 }
 
 const backlogByID = `-- name: BacklogByID :one
-SELECT id, pipeline_id, generation, kind, filter, layer_rows, expected_deletes, deleted, opened_at, touched_at FROM georefresh.backlog WHERE id = $1
+SELECT id, pipeline_id, generation, kind, filter, layer_rows, expected_deletes, deleted, opened_at, touched_at, purpose FROM georefresh.backlog WHERE id = $1
 `
 
 func (q *Queries) BacklogByID(ctx context.Context, id int64) (Backlog, error) {
@@ -63,12 +63,13 @@ func (q *Queries) BacklogByID(ctx context.Context, id int64) (Backlog, error) {
 		&i.Deleted,
 		&i.OpenedAt,
 		&i.TouchedAt,
+		&i.Purpose,
 	)
 	return i, err
 }
 
 const changeByID = `-- name: ChangeByID :one
-SELECT c.id, c.backlog_id, c.keys, c.after_key, c.last_key, c.size, c.slow, c.from_version, c.checkpoint, c.more, b.id, b.pipeline_id, b.generation, b.kind, b.filter, b.layer_rows, b.expected_deletes, b.deleted, b.opened_at, b.touched_at
+SELECT c.id, c.backlog_id, c.keys, c.after_key, c.last_key, c.size, c.slow, c.from_version, c.checkpoint, c.more, b.id, b.pipeline_id, b.generation, b.kind, b.filter, b.layer_rows, b.expected_deletes, b.deleted, b.opened_at, b.touched_at, b.purpose
 FROM georefresh.change c JOIN georefresh.backlog b ON b.id = c.backlog_id
 WHERE c.id = $1
 `
@@ -102,6 +103,7 @@ func (q *Queries) ChangeByID(ctx context.Context, id int64) (ChangeByIDRow, erro
 		&i.Backlog.Deleted,
 		&i.Backlog.OpenedAt,
 		&i.Backlog.TouchedAt,
+		&i.Backlog.Purpose,
 	)
 	return i, err
 }

@@ -19,6 +19,7 @@ type Backlog struct {
 	Deleted         int64
 	OpenedAt        time.Time
 	TouchedAt       time.Time
+	Purpose         string
 }
 
 type Batch struct {
@@ -162,6 +163,16 @@ type Stage struct {
 	Digests    []int64
 }
 
+type Suspect struct {
+	VerificationID int64
+	KeyHash        []byte
+	Key            string
+	Slow           bool
+	SourceHash     *int64
+	TargetHash     *int64
+	Standing       string
+}
+
 type Verdict struct {
 	PipelineID  int32
 	VerifiedAt  time.Time
@@ -170,4 +181,20 @@ type Verdict struct {
 	Different   int64
 	Unexplained bool
 	Drifting    bool
+}
+
+type Verification struct {
+	ID         int64
+	PipelineID int32
+	Generation int64
+	Surplus    int64
+}
+
+type VerificationRange struct {
+	VerificationID int64
+	Number         int64
+	SourceAfter    *string
+	SourceLast     *string
+	TargetAfter    *string
+	TargetLast     *string
 }

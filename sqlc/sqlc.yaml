@@ -24,7 +24,10 @@ sql:
           georefresh_index_size: IndexSize
           georefresh_pipeline: Pipeline
           georefresh_stage: Stage
+          georefresh_suspect: Suspect
           georefresh_verdict: Verdict
+          georefresh_verification: Verification
+          georefresh_verification_range: VerificationRange
           uid: UID
         overrides:
           - {db_type: timestamptz, go_type: time.Time}

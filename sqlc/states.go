@@ -7,15 +7,16 @@ const (
 	BaselineDone    = "done"
 )
 
-// The kinds of backlog. A batch has the kind of its backlog, or one of the last two.
+// The kinds of backlog. A batch has the kind of its backlog, or one of the last three.
 const (
 	KindRefresh  = "refresh"
 	KindBaseline = "baseline"
 	KindBackfill = "backfill"
 	KindQueue    = "queue"
 	KindRollback = "rollback"
-	KindLoad     = "load"  // a part of a first load
-	KindPurge    = "purge" // writes no row, and dirties the whole layer
+	KindRepair   = "repair" // a backfill of the keys that have drifted
+	KindLoad     = "load"   // a part of a first load
+	KindPurge    = "purge"  // writes no row, and dirties the whole layer
 )
 
 // An operator's decisions on a hold.

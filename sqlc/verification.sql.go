@@ -9,6 +9,321 @@ import (
 	"context"
 )
 
+const addSuspects = `-- name: AddSuspects :exec
+INSERT INTO georefresh.suspect (verification_id, key_hash, key, slow)
+SELECT $1::bigint, georefresh.key_hash(k.key), k.key, $2::boolean FROM (SELECT unnest($3::text[]) AS key) k
+ORDER BY 2 ON CONFLICT DO NOTHING
+`
+
+func (q *Queries) AddSuspects(ctx context.Context, verificationID int64, slow bool, keys []string) error {
+	_, err := q.db.Exec(ctx, addSuspects, verificationID, slow, keys)
+	return err
+}
+
+const addVerificationRange = `-- name: AddVerificationRange :exec
+INSERT INTO georefresh.verification_range (verification_id, number, source_after, source_last, target_after, target_last)
+VALUES ($1, $2, $3, $4, $5, $6)
+`
+
+type AddVerificationRangeParams struct {
+	VerificationID int64
+	Number         int64
+	SourceAfter    *string
+	SourceLast     *string
+	TargetAfter    *string
+	TargetLast     *string
+}
+
+func (q *Queries) AddVerificationRange(ctx context.Context, arg AddVerificationRangeParams) error {
+	_, err := q.db.Exec(ctx, addVerificationRange,
+		arg.VerificationID,
+		arg.Number,
+		arg.SourceAfter,
+		arg.SourceLast,
+		arg.TargetAfter,
+		arg.TargetLast,
+	)
+	return err
+}
+
+const driftingKeys = `-- name: DriftingKeys :many
+SELECT key, (source_hash IS NOT NULL)::boolean AS in_source, (target_hash IS NOT NULL)::boolean AS in_target
+FROM georefresh.suspect WHERE verification_id = $1 AND standing = 'drift'
+ORDER BY length(key), key LIMIT $2::bigint
+`
+
+type DriftingKeysRow struct {
+	Key      string
+	InSource bool
+	InTarget bool
+}
+
+// Shorter keys first, which puts whole numbers in their order.
+func (q *Queries) DriftingKeys(ctx context.Context, verificationID int64, most int64) ([]DriftingKeysRow, error) {
+	rows, err := q.db.Query(ctx, driftingKeys, verificationID, most)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []DriftingKeysRow
+	for rows.Next() {
+		var i DriftingKeysRow
+		if err := rows.Scan(&i.Key, &i.InSource, &i.InTarget); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const dropSuspects = `-- name: DropSuspects :exec
+DELETE FROM georefresh.suspect
+WHERE verification_id = $1 AND key_hash = ANY (ARRAY(SELECT georefresh.key_hash(unnest($2::text[]))))
+`
+
+func (q *Queries) DropSuspects(ctx context.Context, verificationID int64, keys []string) error {
+	_, err := q.db.Exec(ctx, dropSuspects, verificationID, keys)
+	return err
+}
+
+const excuseSuspects = `-- name: ExcuseSuspects :exec
+UPDATE georefresh.suspect s SET standing = e.standing
+FROM (
+    SELECT georefresh.key_hash(l.key) AS key_hash, 'dead letter' AS standing FROM georefresh.dead_letter l WHERE l.pipeline_id = $2
+    UNION ALL
+    SELECT georefresh.key_hash(q.key), 'in flight' FROM georefresh.queue q WHERE q.pipeline_id = $2
+    UNION ALL
+    SELECT georefresh.key_hash(v.key), 'in flight' FROM georefresh.version v WHERE v.pipeline_id = $2 AND v.batch > $3::bigint
+) e
+WHERE s.verification_id = $1 AND s.key_hash = e.key_hash AND s.standing IN ('drift', 'doubtful')
+`
+
+// One snapshot, since a batch can turn a key from queued into written or into a dead letter.
+func (q *Queries) ExcuseSuspects(ctx context.Context, verificationID int64, pipelineID int32, afterBatch int64) error {
+	_, err := q.db.Exec(ctx, excuseSuspects, verificationID, pipelineID, afterBatch)
+	return err
+}
+
+const hasOpenSuspects = `-- name: HasOpenSuspects :one
+SELECT EXISTS (SELECT FROM georefresh.suspect WHERE verification_id = $1 AND standing IN ('drift', 'doubtful'))
+`
+
+func (q *Queries) HasOpenSuspects(ctx context.Context, verificationID int64) (bool, error) {
+	row := q.db.QueryRow(ctx, hasOpenSuspects, verificationID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
+const moveSuspects = `-- name: MoveSuspects :exec
+UPDATE georefresh.suspect SET standing = $1
+WHERE verification_id = $2 AND standing IN ('drift', 'doubtful')
+  AND key_hash = ANY (ARRAY(SELECT georefresh.key_hash(unnest($3::text[]))))
+`
+
+func (q *Queries) MoveSuspects(ctx context.Context, standing string, verificationID int64, keys []string) error {
+	_, err := q.db.Exec(ctx, moveSuspects, standing, verificationID, keys)
+	return err
+}
+
+const openVerification = `-- name: OpenVerification :one
+WITH pruned AS (
+    DELETE FROM georefresh.verification WHERE id IN (
+        SELECT v.id FROM georefresh.verification v WHERE v.pipeline_id = $1 ORDER BY v.id DESC OFFSET $4::integer))
+INSERT INTO georefresh.verification (pipeline_id, generation, surplus) VALUES ($1, $2, $3)
+RETURNING id
+`
+
+type OpenVerificationParams struct {
+	PipelineID int32
+	Generation int64
+	Surplus    int64
+	Kept       int32
+}
+
+func (q *Queries) OpenVerification(ctx context.Context, arg OpenVerificationParams) (int64, error) {
+	row := q.db.QueryRow(ctx, openVerification,
+		arg.PipelineID,
+		arg.Generation,
+		arg.Surplus,
+		arg.Kept,
+	)
+	var id int64
+	err := row.Scan(&id)
+	return id, err
+}
+
+const restateSuspects = `-- name: RestateSuspects :exec
+INSERT INTO georefresh.suspect (verification_id, key_hash, key, slow, source_hash, target_hash)
+SELECT $1::bigint, georefresh.key_hash(k.key), k.key, false, nullif(k.source_hash, 0), nullif(k.target_hash, 0)
+FROM (SELECT unnest($2::text[]) AS key, unnest($3::bigint[]) AS source_hash, unnest($4::bigint[]) AS target_hash) k
+ON CONFLICT (verification_id, key_hash) DO UPDATE SET source_hash = excluded.source_hash, target_hash = excluded.target_hash
+`
+
+type RestateSuspectsParams struct {
+	VerificationID int64
+	Keys           []string
+	SourceHashes   []int64
+	TargetHashes   []int64
+}
+
+// A hash of 0 stands for no row.
+func (q *Queries) RestateSuspects(ctx context.Context, arg RestateSuspectsParams) error {
+	_, err := q.db.Exec(ctx, restateSuspects,
+		arg.VerificationID,
+		arg.Keys,
+		arg.SourceHashes,
+		arg.TargetHashes,
+	)
+	return err
+}
+
+const setDrifting = `-- name: SetDrifting :exec
+UPDATE georefresh.verdict SET drifting = $2 WHERE pipeline_id = $1
+`
+
+func (q *Queries) SetDrifting(ctx context.Context, pipelineID int32, drifting bool) error {
+	_, err := q.db.Exec(ctx, setDrifting, pipelineID, drifting)
+	return err
+}
+
+const setPurpose = `-- name: SetPurpose :exec
+UPDATE georefresh.backlog SET purpose = $2 WHERE id = $1
+`
+
+func (q *Queries) SetPurpose(ctx context.Context, iD int64, purpose string) error {
+	_, err := q.db.Exec(ctx, setPurpose, iD, purpose)
+	return err
+}
+
+const setVerdict = `-- name: SetVerdict :exec
+INSERT INTO georefresh.verdict (pipeline_id, missing, extra, different, unexplained, drifting) VALUES ($1, $2, $3, $4, $5, $6)
+ON CONFLICT (pipeline_id) DO UPDATE
+SET verified_at = now(), missing = excluded.missing, extra = excluded.extra, different = excluded.different,
+    unexplained = excluded.unexplained, drifting = excluded.drifting
+`
+
+type SetVerdictParams struct {
+	PipelineID  int32
+	Missing     int64
+	Extra       int64
+	Different   int64
+	Unexplained bool
+	Drifting    bool
+}
+
+func (q *Queries) SetVerdict(ctx context.Context, arg SetVerdictParams) error {
+	_, err := q.db.Exec(ctx, setVerdict,
+		arg.PipelineID,
+		arg.Missing,
+		arg.Extra,
+		arg.Different,
+		arg.Unexplained,
+		arg.Drifting,
+	)
+	return err
+}
+
+const settleDoubts = `-- name: SettleDoubts :exec
+UPDATE georefresh.suspect SET standing = $1 WHERE verification_id = $2 AND standing = 'doubtful'
+`
+
+func (q *Queries) SettleDoubts(ctx context.Context, standing string, verificationID int64) error {
+	_, err := q.db.Exec(ctx, settleDoubts, standing, verificationID)
+	return err
+}
+
+const suspects = `-- name: Suspects :many
+SELECT verification_id, key_hash, key, slow, source_hash, target_hash, standing FROM georefresh.suspect
+WHERE verification_id = $1 AND key_hash > $2::bytea AND slow = $3 AND standing = ANY ($4::text[])
+ORDER BY key_hash LIMIT $5
+`
+
+type SuspectsParams struct {
+	VerificationID int64
+	After          []byte
+	Slow           bool
+	Standings      []string
+	Most           int32
+}
+
+func (q *Queries) Suspects(ctx context.Context, arg SuspectsParams) ([]Suspect, error) {
+	rows, err := q.db.Query(ctx, suspects,
+		arg.VerificationID,
+		arg.After,
+		arg.Slow,
+		arg.Standings,
+		arg.Most,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Suspect
+	for rows.Next() {
+		var i Suspect
+		if err := rows.Scan(
+			&i.VerificationID,
+			&i.KeyHash,
+			&i.Key,
+			&i.Slow,
+			&i.SourceHash,
+			&i.TargetHash,
+			&i.Standing,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const tallySuspects = `-- name: TallySuspects :many
+SELECT standing, (source_hash IS NOT NULL)::boolean AS in_source, (target_hash IS NOT NULL)::boolean AS in_target, count(*) AS keys,
+    georefresh.wrap(coalesce(sum(target_hash), 0) - coalesce(sum(source_hash), 0))::bigint AS surplus
+FROM georefresh.suspect WHERE verification_id = $1 GROUP BY 1, 2, 3
+`
+
+type TallySuspectsRow struct {
+	Standing string
+	InSource bool
+	InTarget bool
+	Keys     int64
+	Surplus  int64
+}
+
+func (q *Queries) TallySuspects(ctx context.Context, verificationID int64) ([]TallySuspectsRow, error) {
+	rows, err := q.db.Query(ctx, tallySuspects, verificationID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []TallySuspectsRow
+	for rows.Next() {
+		var i TallySuspectsRow
+		if err := rows.Scan(
+			&i.Standing,
+			&i.InSource,
+			&i.InTarget,
+			&i.Keys,
+			&i.Surplus,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const verdictOf = `-- name: VerdictOf :one
 SELECT pipeline_id, verified_at, missing, extra, different, unexplained, drifting FROM georefresh.verdict WHERE pipeline_id = $1
 `
@@ -24,6 +339,40 @@ func (q *Queries) VerdictOf(ctx context.Context, pipelineID int32) (Verdict, err
 		&i.Different,
 		&i.Unexplained,
 		&i.Drifting,
+	)
+	return i, err
+}
+
+const verificationByID = `-- name: VerificationByID :one
+SELECT id, pipeline_id, generation, surplus FROM georefresh.verification WHERE id = $1
+`
+
+func (q *Queries) VerificationByID(ctx context.Context, id int64) (Verification, error) {
+	row := q.db.QueryRow(ctx, verificationByID, id)
+	var i Verification
+	err := row.Scan(
+		&i.ID,
+		&i.PipelineID,
+		&i.Generation,
+		&i.Surplus,
+	)
+	return i, err
+}
+
+const verificationRange = `-- name: VerificationRange :one
+SELECT verification_id, number, source_after, source_last, target_after, target_last FROM georefresh.verification_range WHERE verification_id = $1 AND number = $2
+`
+
+func (q *Queries) VerificationRange(ctx context.Context, verificationID int64, number int64) (VerificationRange, error) {
+	row := q.db.QueryRow(ctx, verificationRange, verificationID, number)
+	var i VerificationRange
+	err := row.Scan(
+		&i.VerificationID,
+		&i.Number,
+		&i.SourceAfter,
+		&i.SourceLast,
+		&i.TargetAfter,
+		&i.TargetLast,
 	)
 	return i, err
 }

@@ -11,19 +11,22 @@ import (
 	"github.com/georefresh/georefresh/workflows"
 )
 
-// Remove deletes a pipeline's schedule, and reports whether it had one. It also
-// ends the schedule's runs and the workflows that work for the pipeline apart
+// Remove deletes a pipeline's schedules, and reports whether it had any. It also
+// ends their runs and the workflows that work for the pipeline apart
 // from any run. uid is that of the pipeline's state, or "" if it has none.
 func (s *Starter) Remove(ctx context.Context, pipeline, uid string) (scheduled bool, err error) {
 	const reason = "the pipeline was removed"
-	found, err := s.findSchedule(ctx, pipeline)
-	if err != nil {
-		return false, err
-	}
-	if scheduled = found != nil && s.clash(pipeline, found) == ""; scheduled {
-		if err := s.endSchedule(ctx, pipeline, reason); err != nil {
-			return false, fmt.Errorf("deleting the schedule %s: %w", scheduleID(pipeline), err)
+	for _, t := range []timetable{s.refreshes(), s.verifications()} {
+		found, err := t.findSchedule(ctx, pipeline)
+		if err != nil {
+			return false, err
+		} else if found == nil || t.clash(pipeline, found) != "" {
+			continue
 		}
+		if err := t.endSchedule(ctx, pipeline, reason); err != nil {
+			return false, fmt.Errorf("deleting the schedule %s: %w", t.id(pipeline), err)
+		}
+		scheduled = true
 	}
 	if uid != "" {
 		for _, id := range workflows.HelperIDs(pipeline, uid) {
@@ -37,8 +40,8 @@ func (s *Starter) Remove(ctx context.Context, pipeline, uid string) (scheduled b
 
 // endSchedule deletes a schedule and ends its runs: one that has yet to begin
 // would set the pipeline up again. The pause keeps another from slipping in between.
-func (s *Starter) endSchedule(ctx context.Context, pipeline, reason string) error {
-	handle := s.schedule(ctx, pipeline)
+func (t timetable) endSchedule(ctx context.Context, pipeline, reason string) error {
+	handle := t.schedule(ctx, pipeline)
 	if err := handle.Pause(ctx, client.SchedulePauseOptions{Note: reason}); err != nil {
 		return err
 	}
@@ -47,7 +50,7 @@ func (s *Starter) endSchedule(ctx context.Context, pipeline, reason string) erro
 		return err
 	}
 	for _, run := range paused.Info.RunningWorkflows {
-		if err := s.terminate(ctx, run.WorkflowID, "", reason); err != nil {
+		if err := t.terminate(ctx, run.WorkflowID, "", reason); err != nil {
 			return err
 		}
 	}

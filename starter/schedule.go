@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/converter"
 
 	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/workflows"
 )
 
 // Schedule is an interval (Every), or a cron line (Cron) with a TimeZone that
@@ -33,7 +34,24 @@ type ScheduleChange struct {
 
 const schedulePrefix = "georefresh-"
 
-func scheduleID(pipeline string) string { return schedulePrefix + pipeline }
+// timetable is the schedules that start one kind of workflow, one for each pipeline.
+type timetable struct {
+	*Starter
+	name, workflowType string
+	// suffix ends each schedule's ID. It has a dot, which no pipeline's name has.
+	suffix string
+}
+
+func (s *Starter) refreshes() timetable { return timetable{s, "refresh", refreshType, ""} }
+
+func (t timetable) id(pipeline string) string { return schedulePrefix + pipeline + t.suffix }
+
+// booking is what a schedule should be.
+type booking struct {
+	Schedule
+	input  any
+	repair bool
+}
 
 // ApplySchedules makes Temporal's schedules "georefresh-NAME" match those given,
 // by pipeline name, and deletes this task queue's others. If a name that it needs
@@ -43,7 +61,15 @@ func scheduleID(pipeline string) string { return schedulePrefix + pipeline }
 // Temporal's list of schedules lags by a moment. A pipeline given with the zero
 // Schedule is looked up by name, and so does not depend on that list.
 func (s *Starter) ApplySchedules(ctx context.Context, wanted map[string]Schedule) ([]ScheduleChange, error) {
-	pipelines, err := s.listScheduled(ctx)
+	bookings := map[string]booking{}
+	for pipeline, schedule := range wanted {
+		bookings[pipeline] = booking{Schedule: schedule, input: workflows.RefreshInput{Pipeline: pipeline, Follow: schedule.Follow}}
+	}
+	return s.refreshes().apply(ctx, bookings)
+}
+
+func (t timetable) apply(ctx context.Context, wanted map[string]booking) ([]ScheduleChange, error) {
+	pipelines, err := t.listScheduled(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("listing Temporal's schedules: %w", err)
 	}
@@ -54,17 +80,17 @@ func (s *Starter) ApplySchedules(ctx context.Context, wanted map[string]Schedule
 	own := map[string]*client.ScheduleDescription{}
 	var clashes []error
 	for _, pipeline := range pipelines {
-		found, err := s.findSchedule(ctx, pipeline)
+		found, err := t.findSchedule(ctx, pipeline)
 		if err != nil {
 			return nil, err
 		} else if found == nil {
 			continue
 		}
-		if clash := s.clash(pipeline, found); clash == "" {
+		if clash := t.clash(pipeline, found); clash == "" {
 			own[pipeline] = found
 		} else if !wanted[pipeline].IsZero() {
 			clashes = append(clashes, fmt.Errorf("the schedule %[1]s exists already, and %[2]s; rename the pipeline, "+
-				"use another Temporal namespace, or run `temporal schedule delete --schedule-id %[1]s`", scheduleID(pipeline), clash))
+				"use another Temporal namespace, or run `temporal schedule delete --schedule-id %[1]s`", t.id(pipeline), clash))
 		}
 	}
 	if len(clashes) > 0 {
@@ -77,21 +103,21 @@ func (s *Starter) ApplySchedules(ctx context.Context, wanted map[string]Schedule
 		if want.IsZero() && have == nil {
 			continue
 		}
-		action, err := s.applySchedule(ctx, pipeline, want, have)
+		action, err := t.applySchedule(ctx, pipeline, want, have)
 		if err != nil {
-			return changes, fmt.Errorf("applying the schedule %s: %w", scheduleID(pipeline), err)
+			return changes, fmt.Errorf("applying the schedule %s: %w", t.id(pipeline), err)
 		}
 		changes = append(changes, ScheduleChange{
-			ID: scheduleID(pipeline), Pipeline: pipeline, Action: action, Schedule: want.String(),
+			ID: t.id(pipeline), Pipeline: pipeline, Action: action, Schedule: want.String(),
 			Paused: have != nil && !want.IsZero() && have.Schedule.State.Paused,
 		})
 	}
 	return changes, nil
 }
 
-// listScheduled returns the NAME of every schedule "georefresh-NAME", whoever owns it.
-func (s *Starter) listScheduled(ctx context.Context) (pipelines []string, err error) {
-	list, err := s.client.ScheduleClient().List(ctx, client.ScheduleListOptions{})
+// listScheduled returns the pipeline of every schedule with an ID of this kind, whoever owns it.
+func (t timetable) listScheduled(ctx context.Context) (pipelines []string, err error) {
+	list, err := t.client.ScheduleClient().List(ctx, client.ScheduleListOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -100,43 +126,44 @@ func (s *Starter) listScheduled(ctx context.Context) (pipelines []string, err er
 		if err != nil {
 			return nil, err
 		}
-		if pipeline, ok := strings.CutPrefix(entry.ID, schedulePrefix); ok {
+		pipeline := strings.TrimSuffix(strings.TrimPrefix(entry.ID, schedulePrefix), t.suffix)
+		if entry.ID == t.id(pipeline) && !strings.Contains(pipeline, ".") {
 			pipelines = append(pipelines, pipeline)
 		}
 	}
 	return pipelines, nil
 }
 
-func (s *Starter) schedule(ctx context.Context, pipeline string) client.ScheduleHandle {
-	return s.client.ScheduleClient().GetHandle(ctx, scheduleID(pipeline))
+func (t timetable) schedule(ctx context.Context, pipeline string) client.ScheduleHandle {
+	return t.client.ScheduleClient().GetHandle(ctx, t.id(pipeline))
 }
 
 // findSchedule returns nil if there is no schedule of the pipeline's name.
-func (s *Starter) findSchedule(ctx context.Context, pipeline string) (*client.ScheduleDescription, error) {
-	found, err := s.schedule(ctx, pipeline).Describe(ctx)
+func (t timetable) findSchedule(ctx context.Context, pipeline string) (*client.ScheduleDescription, error) {
+	found, err := t.schedule(ctx, pipeline).Describe(ctx)
 	if isNotFound(err) {
 		return nil, nil
 	} else if err != nil {
-		return nil, fmt.Errorf("reading the schedule %s: %w", scheduleID(pipeline), err)
+		return nil, fmt.Errorf("reading the schedule %s: %w", t.id(pipeline), err)
 	}
 	return found, nil
 }
 
 // clash says why a schedule of the pipeline's name is somebody else's, or "" if it is not.
-func (s *Starter) clash(pipeline string, found *client.ScheduleDescription) string {
+func (t timetable) clash(pipeline string, found *client.ScheduleDescription) string {
 	action, ok := found.Schedule.Action.(*client.ScheduleWorkflowAction)
-	if ok && action.TaskQueue != s.taskQueue {
+	if ok && action.TaskQueue != t.taskQueue {
 		return "belongs to the task queue " + action.TaskQueue
 	}
-	if scopeOf(found).Pipeline != pipeline {
-		return "starts something other than a refresh of " + pipeline
+	if t.scopeOf(found).Pipeline != pipeline {
+		return "starts something other than a " + t.name + " of " + pipeline
 	}
 	return ""
 }
 
-// scopeOf returns the input of a schedule's refresh, and nothing if it starts something else.
-func scopeOf(schedule *client.ScheduleDescription) (input scope) {
-	if action, ok := schedule.Schedule.Action.(*client.ScheduleWorkflowAction); ok && action.Workflow == refreshType && len(action.Args) == 1 {
+// scopeOf returns the input of a schedule's workflow, and nothing if it starts something else.
+func (t timetable) scopeOf(schedule *client.ScheduleDescription) (input scope) {
+	if action, ok := schedule.Schedule.Action.(*client.ScheduleWorkflowAction); ok && action.Workflow == t.workflowType && len(action.Args) == 1 {
 		if payload, encoded := action.Args[0].(*common.Payload); encoded && converter.GetDefaultDataConverter().FromPayload(payload, &input) == nil {
 			return input
 		}

@@ -19,69 +19,70 @@ const (
 )
 
 // applySchedule makes one schedule match, and says what that took. have is nil if there is none yet.
-func (s *Starter) applySchedule(ctx context.Context, pipeline string, want Schedule, have *client.ScheduleDescription) (action string, err error) {
+func (t timetable) applySchedule(ctx context.Context, pipeline string, want booking, have *client.ScheduleDescription) (string, error) {
 	if want.IsZero() {
-		if err := s.schedule(ctx, pipeline).Delete(ctx); err != nil && !isNotFound(err) {
+		if err := t.schedule(ctx, pipeline).Delete(ctx); err != nil && !isNotFound(err) {
 			return "", err
 		}
-		return "deleted", s.stopFollowing(ctx, have)
+		return "deleted", t.stopFollowing(ctx, have)
 	}
-	spec, err := specOf(want)
+	spec, err := specOf(want.Schedule)
 	if err != nil {
 		return "", err
 	}
 	if have == nil {
-		_, err := s.client.ScheduleClient().Create(ctx, client.ScheduleOptions{
-			ID: scheduleID(pipeline), Spec: spec, Action: s.scheduledRefresh(pipeline, want), Overlap: overlap, CatchupWindow: catchUpWindow,
+		_, err := t.client.ScheduleClient().Create(ctx, client.ScheduleOptions{
+			ID: t.id(pipeline), Spec: spec, Action: t.action(pipeline, want), Overlap: overlap, CatchupWindow: catchUpWindow,
 			TriggerImmediately: want.Follow,
 		})
 		return "created", err
 	}
-	policy, followed := have.Schedule.Policy, scopeOf(have).Follow
-	if times(*have.Schedule.Spec) == times(spec) && policy.Overlap == overlap && policy.CatchupWindow == catchUpWindow && followed == want.Follow {
+	policy, followed := have.Schedule.Policy, t.scopeOf(have).Follow
+	if times(*have.Schedule.Spec) == times(spec) && policy.Overlap == overlap && policy.CatchupWindow == catchUpWindow && followed == want.Follow &&
+		t.scopeOf(have).Repair == want.repair {
 		return "unchanged", nil
 	}
-	err = s.schedule(ctx, pipeline).Update(ctx, client.ScheduleUpdateOptions{
+	err = t.schedule(ctx, pipeline).Update(ctx, client.ScheduleUpdateOptions{
 		DoUpdate: func(in client.ScheduleUpdateInput) (*client.ScheduleUpdate, error) {
 			// What the configuration has no word on, such as a pause, is the operator's.
 			next := in.Description.Schedule
 			next.Spec.Intervals, next.Spec.Calendars, next.Spec.TimeZoneName = spec.Intervals, spec.Calendars, spec.TimeZoneName
 			next.Policy.Overlap, next.Policy.CatchupWindow = overlap, catchUpWindow
-			next.Action = s.scheduledRefresh(pipeline, want)
+			next.Action = t.action(pipeline, want)
 			return &client.ScheduleUpdate{Schedule: &next}, nil
 		},
 	})
 	switch {
 	case err != nil:
 	case !want.Follow:
-		err = s.stopFollowing(ctx, have)
+		err = t.stopFollowing(ctx, have)
 	case !followed && !have.Schedule.State.Paused:
-		err = s.schedule(ctx, pipeline).Trigger(ctx, client.ScheduleTriggerOptions{})
+		err = t.schedule(ctx, pipeline).Trigger(ctx, client.ScheduleTriggerOptions{})
 	}
 	return "updated", err
 }
 
 // stopFollowing cancels the runs of a schedule that followed, which would never end by themselves.
-func (s *Starter) stopFollowing(ctx context.Context, was *client.ScheduleDescription) error {
-	if !scopeOf(was).Follow {
+func (t timetable) stopFollowing(ctx context.Context, was *client.ScheduleDescription) error {
+	if !t.scopeOf(was).Follow {
 		return nil
 	}
 	for _, run := range was.Info.RunningWorkflows {
-		if err := s.client.CancelWorkflow(ctx, run.WorkflowID, ""); err != nil && !isNotFound(err) {
+		if err := t.client.CancelWorkflow(ctx, run.WorkflowID, ""); err != nil && !isNotFound(err) {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Starter) scheduledRefresh(pipeline string, want Schedule) *client.ScheduleWorkflowAction {
+func (t timetable) action(pipeline string, want booking) *client.ScheduleWorkflowAction {
 	return &client.ScheduleWorkflowAction{
-		ID:            scheduleID(pipeline),
-		Workflow:      refreshType,
-		Args:          []any{workflows.RefreshInput{Pipeline: pipeline, Follow: want.Follow}},
-		TaskQueue:     s.taskQueue,
+		ID:            t.id(pipeline),
+		Workflow:      t.workflowType,
+		Args:          []any{want.input},
+		TaskQueue:     t.taskQueue,
 		Memo:          map[string]any{workflows.PipelineMemo: pipeline},
-		StaticSummary: pipeline + ": scheduled refresh",
+		StaticSummary: pipeline + ": scheduled " + t.name,
 	}
 }
 

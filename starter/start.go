@@ -24,12 +24,13 @@ type job struct {
 	scope
 }
 
-// scope is the part of either workflow's input that says which rows it covers.
+// scope is the part of a workflow's input that says which rows it covers.
 type scope struct {
 	Pipeline string    `json:"pipeline"`
 	Where    string    `json:"where"`
 	BBox     []float64 `json:"bbox"`
 	Follow   bool      `json:"follow"`
+	Repair   bool      `json:"repair"`
 }
 
 // execution is a run that was started, or joined.
@@ -86,6 +87,10 @@ func (s *Starter) checkSame(ctx context.Context, j job, e execution) error {
 		other = "a run that follows the source, and so has no end"
 	case j.Follow && !theirs.Follow:
 		other = "a run that does not follow the source"
+	case theirs.Repair && !j.Repair:
+		other = "a verification that repairs"
+	case j.Repair && !theirs.Repair:
+		other = "a verification that does not repair"
 	case theirs.Where != j.Where || !slices.Equal(theirs.BBox, j.BBox):
 		other = "a backfill of other rows"
 	default:

@@ -17,6 +17,7 @@ import (
 const (
 	refreshType  = "IncrementalRefresh"
 	backfillType = "Backfill"
+	verifyType   = "Verify"
 )
 
 // ErrNoWorker says that no worker came for a run.
@@ -59,11 +60,11 @@ type Progress struct {
 // worker comes within a few seconds, the error is [ErrNoWorker], and a run that
 // this call started is ended. If ctx ends, the run goes on.
 func (s *Starter) Refresh(ctx context.Context, in workflows.RefreshInput, o Options) (workflows.Result, error) {
-	return s.run(ctx, job{name: "refresh", workflowType: refreshType, input: in, scope: scope{Pipeline: in.Pipeline, Follow: in.Follow}}, o)
+	return run[workflows.Result](ctx, s, job{name: "refresh", workflowType: refreshType, input: in, scope: scope{Pipeline: in.Pipeline, Follow: in.Follow}}, o)
 }
 
 // Backfill is [Starter.Refresh] for [workflows.Backfill].
 func (s *Starter) Backfill(ctx context.Context, in workflows.BackfillInput, o Options) (workflows.Result, error) {
 	covers := scope{Pipeline: in.Pipeline, Where: in.Where, BBox: in.BBox}
-	return s.run(ctx, job{name: "backfill", workflowType: backfillType, input: in, scope: covers}, o)
+	return run[workflows.Result](ctx, s, job{name: "backfill", workflowType: backfillType, input: in, scope: covers}, o)
 }

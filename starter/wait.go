@@ -9,13 +9,11 @@ import (
 	"sync"
 
 	"go.temporal.io/sdk/temporal"
-
-	"github.com/georefresh/georefresh/workflows"
 )
 
 // run starts a job and waits for it. The result comes by a long poll, and the
 // watching goes on beside that, so it adds nothing to a run's time.
-func (s *Starter) run(ctx context.Context, j job, o Options) (result workflows.Result, err error) {
+func run[R any](ctx context.Context, s *Starter, j job, o Options) (result R, err error) {
 	e, err := s.start(ctx, j, o.WorkflowID)
 	if err != nil {
 		return result, err

@@ -17,6 +17,18 @@ func (in *BackfillInput) UnmarshalJSON(text []byte) error {
 	return strictly(text, (*plain)(in))
 }
 
+// UnmarshalJSON refuses an unknown field, so that a slip does not run something else than was meant.
+func (in *VerifyInput) UnmarshalJSON(text []byte) error {
+	type plain VerifyInput
+	return strictly(text, (*plain)(in))
+}
+
+// UnmarshalJSON is lenient, as the state's is.
+func (v *verification) UnmarshalJSON(text []byte) error {
+	type plain verification
+	return json.Unmarshal(text, (*plain)(v))
+}
+
 // UnmarshalJSON is lenient again, since a newer worker may have written the state.
 func (s *state) UnmarshalJSON(text []byte) error {
 	type plain state

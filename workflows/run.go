@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -38,31 +39,35 @@ type run struct {
 	invalidating workflow.Future // the Invalidate that runs beside the batches, if any
 	purgeWait    time.Duration   // until a pending purge may be tried
 	following    bool
+	// aside is set for a run that does not ask the capture, so that its success ends no earlier failure.
+	aside bool
+}
+
+// open returns a run with a state, which it starts if that is fresh.
+func open(ctx workflow.Context, s *state, pipeline string, fresh bool) (*run, error) {
+	r := &run{state: *s}
+	r.Result.Pipeline, r.Progress.Pipeline = pipeline, pipeline
+	err := workflow.SetQueryHandler(ctx, ProgressQuery, func() (Progress, error) { return r.Progress, nil })
+	if err != nil || !fresh {
+		return r, err
+	}
+	if pipeline == "" {
+		return nil, temporal.NewNonRetryableApplicationError(`the input names no pipeline; give one, as in {"pipeline":"parcels"}`, ErrorPermanent, nil)
+	}
+	r.Began, r.Ref = workflow.Now(ctx), activities.Ref{Pipeline: pipeline, Run: workflow.GetInfo(ctx).OriginalRunID}
+	return r, workflow.UpsertMemo(ctx, map[string]any{PipelineMemo: pipeline})
 }
 
 // begin takes up a run that continues, or else prepares the pipeline for a new one.
 func begin(ctx workflow.Context, continued *state, prepare activities.PrepareInput) (*run, error) {
-	r := &run{}
-	if continued != nil {
-		r.state = *continued
-	}
-	r.Result.Pipeline, r.Progress.Pipeline = prepare.Pipeline, prepare.Pipeline
-	err := workflow.SetQueryHandler(ctx, ProgressQuery, func() (Progress, error) { return r.Progress, nil })
+	r, err := open(ctx, cmp.Or(continued, &state{}), prepare.Pipeline, continued == nil)
 	if err != nil || continued != nil {
 		return r, err
 	}
-	if prepare.Pipeline == "" {
-		return nil, temporal.NewNonRetryableApplicationError(`the input names no pipeline; give one, as in {"pipeline":"parcels"}`, ErrorPermanent, nil)
-	}
-	if err := workflow.UpsertMemo(ctx, map[string]any{PipelineMemo: prepare.Pipeline}); err != nil {
-		return nil, err
-	}
-
-	r.Began, prepare.Run = workflow.Now(ctx), workflow.GetInfo(ctx).OriginalRunID
+	prepare.Run = r.Ref.Run
 	r.report(ctx, "preparing")
 	ready, err := call[activities.PrepareResult](ctx, long, steps.Prepare, prepare)
-	r.Ref = activities.Ref{Pipeline: prepare.Pipeline, UID: ready.UID, Run: prepare.Run}
-	r.Until, r.LooseEnds = ready.Now, ready.LooseEnds
+	r.Ref.UID, r.Until, r.LooseEnds = ready.UID, ready.Now, ready.LooseEnds
 	r.Result.LastBatch, r.Result.Paused, r.Result.Warnings = ready.LastBatch, ready.Paused, ready.Warnings
 	return r, cause(err)
 }
@@ -106,7 +111,7 @@ func (r *run) close(ctx workflow.Context) error {
 
 // prune is the last of the closing steps. failure is what the others have met.
 func (r *run) prune(ctx workflow.Context, failure error) error {
-	pruned, err := call[activities.PruneResult](ctx, long, steps.Prune, activities.PruneInput{Ref: r.Ref, Succeeded: failure == nil && !r.Result.Paused})
+	pruned, err := call[activities.PruneResult](ctx, long, steps.Prune, activities.PruneInput{Ref: r.Ref, Succeeded: failure == nil && !r.Result.Paused && !r.aside})
 	r.Result.LastBatch = max(r.Result.LastBatch, pruned.LastBatch)
 	return errors.Join(failure, err)
 }

@@ -1,7 +1,7 @@
 // Package workflows puts the steps of a refresh in order. It is deterministic,
 // and does no I/O.
 //
-// [IncrementalRefresh] and [Backfill] are for anyone to start, from any Temporal
+// [IncrementalRefresh], [Backfill] and [Verify] are for anyone to start, from any Temporal
 // client. They start the other workflows themselves.
 package workflows
 
@@ -22,6 +22,7 @@ const (
 func Register(r worker.WorkflowRegistry) {
 	r.RegisterWorkflow(IncrementalRefresh)
 	r.RegisterWorkflow(Backfill)
+	r.RegisterWorkflow(Verify)
 	r.RegisterWorkflowWithOptions(backfillRange, workflow.RegisterOptions{Name: backfillRangeName})
 	r.RegisterWorkflowWithOptions(drainPurges, workflow.RegisterOptions{Name: drainPurgesName})
 	r.RegisterWorkflowWithOptions(finishReindex, workflow.RegisterOptions{Name: finishReindexName})

@@ -34,6 +34,7 @@ var commands = []func(*app) *cobra.Command{
 	migrateCommand,
 	refreshCommand,
 	backfillCommand,
+	verifyCommand,
 	purgeCommand,
 	scheduleCommand,
 	statusCommand,

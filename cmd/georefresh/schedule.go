@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/georefresh/georefresh/internal/schedule"
 	"github.com/georefresh/georefresh/starter"
 )
 
@@ -26,11 +27,7 @@ func scheduleCommand(a *app) *cobra.Command {
 			}
 			defer hangUp()
 
-			wanted := map[string]starter.Schedule{}
-			for name, p := range c.Pipelines {
-				wanted[name] = p.Schedule
-			}
-			changes, err := s.ApplySchedules(cmd.Context(), wanted)
+			changes, err := schedule.Apply(cmd.Context(), s, c)
 			if err != nil {
 				printScheduleChanges(a.stderr, changes)
 				return err

@@ -32,6 +32,9 @@ func printStatusDetail(w io.Writer, s status.Pipeline) {
 		if s.Lag != nil && s.Lag.RetainedWAL != nil {
 			rows = append(rows, []string{"  retained WAL", humanize.Bytes(uint64(*s.Lag.RetainedWAL))})
 		}
+		if v := s.Verification; v != nil {
+			rows = append(rows, []string{"  verified", timeAgo(&v.At)})
+		}
 		for _, c := range s.Caches {
 			rows = append(rows, []string{"  cache " + c.Name, counted(c.PurgesPending, "purge", "purges") + " pending"})
 		}
@@ -61,6 +64,13 @@ func statusNotes(s status.Pipeline) (notes []string) {
 		} else {
 			notef("the decision to %[1]s %[2]s is not carried out yet; `georefresh %[1]s %[3]s` does that now", *h.Decision, held, s.Name)
 		}
+	}
+	if v := s.Verification; v != nil && v.Drifting {
+		found := driftText(v.Missing, v.Extra, v.Different)
+		if v.Unexplained {
+			found += ", and a checksum that is off"
+		}
+		notef("the last verification found drift (%s); run `georefresh verify %s --repair`", found, s.Name)
 	}
 	notes = append(notes, columnNotes(s)...)
 	if s.Failure != nil {

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/georefresh/georefresh/sqlc"
@@ -40,7 +41,7 @@ func record(ctx context.Context, b *batch) error {
 	}
 	b.number = next.LastBatch
 
-	kind := b.backlog.Kind
+	kind := cmp.Or(b.backlog.Purpose, b.backlog.Kind)
 	if b.firstLoad {
 		kind = sqlc.KindLoad
 	}

@@ -60,7 +60,7 @@ func Finish(ctx context.Context, p *pipeline.Pipeline, plan int64, run pipeline.
 		return err
 	}
 	if p.State.Baseline != sqlc.BaselineLoading && string(backlog.Filter) == string(wholeLayer) {
-		if err := recount(ctx, p); err != nil {
+		if err := Recount(ctx, p); err != nil {
 			return err
 		}
 	}
@@ -103,9 +103,9 @@ func buildSpatialIndex(ctx context.Context, p *pipeline.Pipeline) error {
 	return nil
 }
 
-// recount sets the running totals right. They follow each batch exactly, but
+// Recount sets the running totals right. They follow each batch exactly, but
 // know nothing of rows that were there before, or that somebody else has written.
-func recount(ctx context.Context, p *pipeline.Pipeline) error {
+func Recount(ctx context.Context, p *pipeline.Pipeline) error {
 	var fix sqlc.RecountParams
 	err := pg.Read(ctx, p.DB, func(tx pgx.Tx) error {
 		state, err := sqlc.New(tx).PipelineByID(ctx, p.State.ID)

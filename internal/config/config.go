@@ -35,6 +35,7 @@ type Pipeline struct {
 	Reindex   string        `yaml:"reindex"`
 	Retention time.Duration `yaml:"retention"`
 	Schedule  Schedule      `yaml:"schedule"`
+	Verify    Verify        `yaml:"verify"`
 	Follow    bool          `yaml:"follow"` // the schedule's runs follow the source
 	Tiles     Tiles         `yaml:"tiles"`
 
@@ -103,6 +104,12 @@ type Batch struct {
 // Backfill tunes a backfill.
 type Backfill struct {
 	Parallel int `yaml:"parallel"`
+}
+
+// Verify says when a pipeline is verified unasked.
+type Verify struct {
+	Schedule Schedule `yaml:"schedule"`
+	Repair   bool     `yaml:"repair"`
 }
 
 // Hold says which deletes wait for approval: those of over Share of a layer

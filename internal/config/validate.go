@@ -63,6 +63,9 @@ func (r *reader) pipeline(at string, p *Pipeline) {
 	within(r, at+".hold.min_rows", p.Hold.MinRows, 1, 1e12)
 	within(r, at+".retention", p.Retention, time.Second, 5200*week)
 	r.oneOf(at+".on_schema_change", p.OnSchemaChange, SchemaAsk, SchemaAdd)
+	if p.Verify.Schedule.IsZero() {
+		r.absent(at+".verify", "needs `schedule`, since it is for scheduled runs alone", "repair")
+	}
 	r.oneOf(at+".reindex", p.Reindex, ReindexAuto, ReindexAlways, ReindexNever)
 }
 

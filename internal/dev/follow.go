@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/schedule"
 	"github.com/georefresh/georefresh/starter"
 	"github.com/georefresh/georefresh/workflows"
 )
@@ -78,11 +79,7 @@ func (s *Servers) serve(ctx context.Context, path string, l Listener) error {
 		start := starter.New(s.Client, c.TaskQueue)
 		// The schedules come last, or one of their runs could take the work whose result is to be shown.
 		refreshAll(ctx, start, c.Names(), l)
-		schedules := map[string]starter.Schedule{}
-		for name, p := range c.Pipelines {
-			schedules[name] = p.Schedule
-		}
-		if changes, err := start.ApplySchedules(ctx, schedules); err == nil {
+		if changes, err := schedule.Apply(ctx, start, c); err == nil {
 			l.Scheduled(changes)
 		} else if ctx.Err() == nil {
 			l.Failed(err)

@@ -123,6 +123,21 @@ func (r *Runtime) Find(ctx context.Context, name string) (*Pipeline, error) {
 	return r.load(ctx, settings, state)
 }
 
+// Resume is Find for a run's first step, which may be the first of a new release.
+func (r *Runtime) Resume(ctx context.Context, name string) (*Pipeline, error) {
+	if _, err := r.settings(r.Config(), name); err != nil {
+		return nil, err
+	}
+	version, err := sqlc.Version(ctx, r.DB)
+	if err == nil && version > 0 {
+		err = sqlc.Migrate(ctx, r.DB)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.Find(ctx, name)
+}
+
 func (r *Runtime) state(ctx context.Context, name string) (sqlc.Pipeline, error) {
 	exists, err := r.HasState(ctx)
 	if err != nil {
