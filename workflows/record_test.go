@@ -37,6 +37,13 @@ var scenes = map[string]func(recorder){
 		r.insert(5, 64)
 		r.save("refresh-continuation", r.continuation(r.save("refresh-continued-as-new", r.refresh())))
 	},
+	"verify": func(r recorder) {
+		r.configure("batch: {rows: 2}")
+		r.Refresh("p")
+		r.save("verify", r.run(workflows.Verify, workflows.VerifyInput{Pipeline: "p"}))
+		r.Exec("DELETE FROM live.t WHERE id = 1")
+		r.save("verify-repairs", r.run(workflows.Verify, workflows.VerifyInput{Pipeline: "p", Repair: true}))
+	},
 	"held": func(r recorder) {
 		r.configure("hold: {min_rows: 1}")
 		r.Refresh("p")

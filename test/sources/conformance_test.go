@@ -29,6 +29,7 @@ var chapters = []struct {
 	{"the first run loads the layer", (*story).load},
 	{"changes arrive, and purge their tiles", (*story).change},
 	{"a bad row costs one row", (*story).spoil},
+	{"drift is named and repaired", (*story).drift},
 	{"a mass delete is held", (*story).wipe},
 	{"a killed worker loses and doubles nothing", (*story).kill},
 	{"an edited definition reads all again", (*story).redefine},
@@ -123,6 +124,17 @@ func (s *story) spoil() {
 	s.edit("UPDATE truth SET geom = ST_Point(5, 11, 4326) WHERE id = 5")
 	s.refresh(counts{Updated: 1})
 	require.Zero(s.T, s.Int("SELECT count(*) FROM georefresh.dead_letter"))
+}
+
+func (s *story) drift() {
+	s.Exec(`UPDATE live.t SET name = 'edited' WHERE id = 9; DELETE FROM live.t WHERE id = 30;
+		INSERT INTO live.t (id, is_active, batch_id) VALUES (77, true, 'by hand')`)
+	s.edit("UPDATE truth SET name = 'in flight' WHERE id = 10")
+	want := []string{"different 9", "missing 30", "extra 77"}
+	result := s.Verify(workflows.VerifyInput{Pipeline: "p", Repair: true}, want...)
+	require.Equal(s.T, counts{Inserted: 1, Updated: 1, Deleted: 1}, countsOf(*result.Repair))
+	s.refresh(counts{Updated: 1})
+	s.requireConverged("true")
 }
 
 // The deletes take two batches, neither of which would be held alone.
