@@ -61,7 +61,8 @@ const heartbeatEvery = 2 * time.Second
 // The heartbeat says only that the worker lives, so that a killed one's step
 // moves on quickly. A statement that hangs is ended by its transaction's lock
 // timeout, or at last by the step's own, which the heartbeat does not extend.
-func guard[R any](ctx context.Context, a *Activities, name string, work func() (R, error)) (R, error) {
+func guard[R any](ctx context.Context, a *Activities, name string, work func() (R, error)) (result R, err error) {
+	defer func(began time.Time) { a.observe(ctx, name, began, err) }(time.Now())
 	done := make(chan struct{})
 	defer close(done)
 	go func() {
@@ -75,7 +76,7 @@ func guard[R any](ctx context.Context, a *Activities, name string, work func() (
 		}
 	}()
 
-	result, err := work()
+	result, err = work()
 	if fault.IsPermanent(err) {
 		err = a.runtime.GiveWay(ctx, name, fault.Explain(err))
 	}

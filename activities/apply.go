@@ -3,7 +3,6 @@ package activities
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"time"
 
 	"github.com/georefresh/georefresh/internal/apply"
@@ -54,12 +53,12 @@ func (r *ApplyResult) add(more ApplyResult) {
 // Apply commits a stage as one batch. If it is repeated, it returns the first result.
 func (a *Activities) Apply(ctx context.Context, in ApplyInput) (ApplyResult, error) {
 	return step(ctx, a, in.Ref, func(p *pipeline.Pipeline) (ApplyResult, error) {
-		result, err := applyStage(ctx, p, slog.LevelInfo, in)
+		result, err := applyStage(ctx, p, in)
 		return result, abandon(ctx, p, in.Change, err)
 	})
 }
 
-func applyStage(ctx context.Context, p *pipeline.Pipeline, logAt slog.Level, in ApplyInput) (ApplyResult, error) {
+func applyStage(ctx context.Context, p *pipeline.Pipeline, in ApplyInput) (ApplyResult, error) {
 	b, err := apply.Job{
 		DB: p.DB, Config: p.Config, Target: p.Target, Pipeline: p.State, Definition: p.Hash,
 		Key: in.BatchKey, RunID: in.Run, Rereads: p.Capture.Rereads(),
@@ -68,12 +67,10 @@ func applyStage(ctx context.Context, p *pipeline.Pipeline, logAt slog.Level, in 
 	case errors.Is(err, apply.ErrPaused):
 		return ApplyResult{Paused: true}, nil
 	case errors.Is(err, apply.ErrLost):
+		p.Metrics.Conflict()
 		p.Log.Info("a stage is dropped", "batch_key", in.BatchKey, "reason", err)
 	case err != nil:
 		return ApplyResult{}, err
-	case b.Number != 0:
-		p.Log.Log(ctx, logAt, "batch applied", "batch", b.Number, "batch_key", b.Key, "inserted", b.Inserted, "updated", b.Updated,
-			"deleted", b.Deleted, "unchanged", b.Unchanged, "repaired", b.Repaired, "quarantined", b.Quarantined)
 	}
 	result := ApplyResult{
 		Batch: b.Number, Inserted: b.Inserted, Updated: b.Updated, Deleted: b.Deleted, Unchanged: b.Unchanged,

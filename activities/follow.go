@@ -3,7 +3,6 @@ package activities
 import (
 	"cmp"
 	"context"
-	"log/slog"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -73,10 +72,6 @@ func (a *Activities) Follow(ctx context.Context, in FollowInput) (FollowResult, 
 		if result.Lost = losses.Now; time.Now().Before(halfway) { // too short a term to forget the last
 			result.Lost += losses.Earlier
 		}
-		if sum := result.Applied; result.Batches > 0 {
-			p.Log.Info("batches applied", "batches", result.Batches, "last_batch", sum.Batch, "inserted", sum.Inserted, "updated", sum.Updated,
-				"deleted", sum.Deleted, "unchanged", sum.Unchanged, "repaired", sum.Repaired, "quarantined", sum.Quarantined)
-		}
 		return result, cmp.Or(err, ctx.Err())
 	})
 }
@@ -88,15 +83,19 @@ func (a *Activities) take(ctx context.Context, p *pipeline.Pipeline, ref Ref, un
 	}
 	defer a.rounds.Release(1)
 
+	began := time.Now()
 	next, err := detect(ctx, p, ref, until, losses.Recent(p))
+	began = p.Metrics.Step("Detect", began)
 	if sum.BaselineDue = next.BaselineDue != ""; err != nil || sum.BaselineDue {
 		return follow.Outcome{Stop: true}, err
 	}
 	applied := ApplyResult{CaughtUp: next.CaughtUp}
 	if next.Change != 0 {
 		stage, err := transformChange(ctx, p, TransformInput{Ref: ref, Change: next.Change})
+		began = p.Metrics.Step("Transform", began)
 		if err == nil && stage.BatchKey != "" {
-			applied, err = applyStage(ctx, p, slog.LevelDebug, ApplyInput{Ref: ref, Change: next.Change, BatchKey: stage.BatchKey, Until: until})
+			applied, err = applyStage(ctx, p, ApplyInput{Ref: ref, Change: next.Change, BatchKey: stage.BatchKey, Until: until})
+			p.Metrics.Step("Apply", began)
 		}
 		if err != nil {
 			return follow.Outcome{}, abandon(ctx, p, next.Change, err)

@@ -11,7 +11,7 @@ import (
 )
 
 const batchByKey = `-- name: BatchByKey :one
-SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at, warnings FROM georefresh.batch WHERE pipeline_id = $1 AND key = $2
+SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at, warnings, staged_at, reported FROM georefresh.batch WHERE pipeline_id = $1 AND key = $2
 `
 
 func (q *Queries) BatchByKey(ctx context.Context, pipelineID int32, key string) (Batch, error) {
@@ -39,12 +39,14 @@ func (q *Queries) BatchByKey(ctx context.Context, pipelineID int32, key string) 
 		&i.DurationMs,
 		&i.AppliedAt,
 		&i.Warnings,
+		&i.StagedAt,
+		&i.Reported,
 	)
 	return i, err
 }
 
 const batchByNumber = `-- name: BatchByNumber :one
-SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at, warnings FROM georefresh.batch WHERE pipeline_id = $1 AND number = $2
+SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at, warnings, staged_at, reported FROM georefresh.batch WHERE pipeline_id = $1 AND number = $2
 `
 
 func (q *Queries) BatchByNumber(ctx context.Context, pipelineID int32, number int64) (Batch, error) {
@@ -72,6 +74,8 @@ func (q *Queries) BatchByNumber(ctx context.Context, pipelineID int32, number in
 		&i.DurationMs,
 		&i.AppliedAt,
 		&i.Warnings,
+		&i.StagedAt,
+		&i.Reported,
 	)
 	return i, err
 }
@@ -157,7 +161,7 @@ func (q *Queries) IndexSizes(ctx context.Context, pipelineID int32) ([]IndexSize
 }
 
 const latestBatches = `-- name: LatestBatches :many
-SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at, warnings FROM georefresh.batch WHERE pipeline_id = $1 ORDER BY number DESC LIMIT $2
+SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at, warnings, staged_at, reported FROM georefresh.batch WHERE pipeline_id = $1 ORDER BY number DESC LIMIT $2
 `
 
 func (q *Queries) LatestBatches(ctx context.Context, pipelineID int32, most int32) ([]Batch, error) {
@@ -191,6 +195,8 @@ func (q *Queries) LatestBatches(ctx context.Context, pipelineID int32, most int3
 			&i.DurationMs,
 			&i.AppliedAt,
 			&i.Warnings,
+			&i.StagedAt,
+			&i.Reported,
 		); err != nil {
 			return nil, err
 		}
@@ -263,9 +269,9 @@ func (q *Queries) Letters(ctx context.Context, pipelineID int32, most int32) ([]
 
 const recordBatch = `-- name: RecordBatch :exec
 INSERT INTO georefresh.batch (pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted,
-    unchanged, clean, repaired, snapped, quarantined, checksum, duration_ms)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16,
-    extract(epoch FROM clock_timestamp() - $17::timestamptz) * 1000)
+    unchanged, clean, repaired, snapped, quarantined, checksum, staged_at, reported, duration_ms)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, false,
+    extract(epoch FROM clock_timestamp() - $18::timestamptz) * 1000)
 `
 
 type RecordBatchParams struct {
@@ -285,6 +291,7 @@ type RecordBatchParams struct {
 	Snapped     int64
 	Quarantined int64
 	Checksum    int64
+	StagedAt    *time.Time
 	Began       time.Time
 }
 
@@ -306,6 +313,7 @@ func (q *Queries) RecordBatch(ctx context.Context, arg RecordBatchParams) error 
 		arg.Snapped,
 		arg.Quarantined,
 		arg.Checksum,
+		arg.StagedAt,
 		arg.Began,
 	)
 	return err
@@ -362,7 +370,7 @@ func (q *Queries) SmokeFailureOfRun(ctx context.Context, pipelineID int32, run s
 }
 
 const untestedBatches = `-- name: UntestedBatches :many
-SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at, warnings FROM georefresh.batch WHERE pipeline_id = $1 AND smoke_failure IS NULL ORDER BY number
+SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at, warnings, staged_at, reported FROM georefresh.batch WHERE pipeline_id = $1 AND smoke_failure IS NULL ORDER BY number
 `
 
 func (q *Queries) UntestedBatches(ctx context.Context, pipelineID int32) ([]Batch, error) {
@@ -396,6 +404,8 @@ func (q *Queries) UntestedBatches(ctx context.Context, pipelineID int32) ([]Batc
 			&i.DurationMs,
 			&i.AppliedAt,
 			&i.Warnings,
+			&i.StagedAt,
+			&i.Reported,
 		); err != nil {
 			return nil, err
 		}

@@ -12,7 +12,9 @@ import (
 )
 
 const advanceInbox = `-- name: AdvanceInbox :exec
-UPDATE georefresh.inbox SET shape = $2, position = $3, last_seq = $4, gap = '', turn = turn + 1 WHERE pipeline_id = $1
+UPDATE georefresh.inbox
+SET shape = $2, position = $3, last_seq = $4, gap = '', turn = turn + 1, delivered_at = CASE WHEN $5::boolean THEN now() ELSE delivered_at END
+WHERE pipeline_id = $1
 `
 
 type AdvanceInboxParams struct {
@@ -20,6 +22,7 @@ type AdvanceInboxParams struct {
 	Shape      []byte
 	Position   []byte
 	LastSeq    int64
+	Arrived    bool
 }
 
 func (q *Queries) AdvanceInbox(ctx context.Context, arg AdvanceInboxParams) error {
@@ -28,6 +31,7 @@ func (q *Queries) AdvanceInbox(ctx context.Context, arg AdvanceInboxParams) erro
 		arg.Shape,
 		arg.Position,
 		arg.LastSeq,
+		arg.Arrived,
 	)
 	return err
 }
@@ -164,7 +168,7 @@ func (q *Queries) InboxLag(ctx context.Context, pipelineID int32, after int64, m
 }
 
 const inboxOf = `-- name: InboxOf :one
-SELECT pipeline_id, edition, shape, position, turn, last_seq, gap FROM georefresh.inbox WHERE pipeline_id = $1
+SELECT pipeline_id, edition, shape, position, turn, last_seq, gap, delivered_at FROM georefresh.inbox WHERE pipeline_id = $1
 `
 
 func (q *Queries) InboxOf(ctx context.Context, pipelineID int32) (Inbox, error) {
@@ -178,6 +182,7 @@ func (q *Queries) InboxOf(ctx context.Context, pipelineID int32) (Inbox, error) 
 		&i.Turn,
 		&i.LastSeq,
 		&i.Gap,
+		&i.DeliveredAt,
 	)
 	return i, err
 }
@@ -295,7 +300,7 @@ func (q *Queries) InboxValues(ctx context.Context, keys []string, pipelineID int
 }
 
 const lockInbox = `-- name: LockInbox :one
-SELECT pipeline_id, edition, shape, position, turn, last_seq, gap FROM georefresh.inbox WHERE pipeline_id = $1 FOR UPDATE
+SELECT pipeline_id, edition, shape, position, turn, last_seq, gap, delivered_at FROM georefresh.inbox WHERE pipeline_id = $1 FOR UPDATE
 `
 
 func (q *Queries) LockInbox(ctx context.Context, pipelineID int32) (Inbox, error) {
@@ -309,6 +314,7 @@ func (q *Queries) LockInbox(ctx context.Context, pipelineID int32) (Inbox, error
 		&i.Turn,
 		&i.LastSeq,
 		&i.Gap,
+		&i.DeliveredAt,
 	)
 	return i, err
 }

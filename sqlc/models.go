@@ -44,6 +44,8 @@ type Batch struct {
 	DurationMs   int64
 	AppliedAt    time.Time
 	Warnings     []byte
+	StagedAt     *time.Time
+	Reported     bool
 }
 
 type Change struct {
@@ -108,13 +110,14 @@ type Hold struct {
 }
 
 type Inbox struct {
-	PipelineID int32
-	Edition    int64
-	Shape      []byte
-	Position   []byte
-	Turn       int64
-	LastSeq    int64
-	Gap        string
+	PipelineID  int32
+	Edition     int64
+	Shape       []byte
+	Position    []byte
+	Turn        int64
+	LastSeq     int64
+	Gap         string
+	DeliveredAt time.Time
 }
 
 type IndexSize struct {

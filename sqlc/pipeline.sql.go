@@ -187,6 +187,7 @@ const hasLooseEnds = `-- name: HasLooseEnds :one
 SELECT (p.pruned_at < now() - $1::interval OR p.failure IS NOT NULL
     OR EXISTS (SELECT FROM georefresh.outbox o WHERE o.pipeline_id = p.id AND o.tiles IS NULL)
     OR EXISTS (SELECT FROM georefresh.batch b WHERE b.pipeline_id = p.id AND b.smoke_failure IS NULL)
+    OR EXISTS (SELECT FROM georefresh.batch b WHERE b.pipeline_id = p.id AND NOT b.reported)
     OR EXISTS (
         SELECT FROM georefresh.consumer c
         WHERE c.pipeline_id = p.id AND c.name = ANY ($2::text[]) AND c.delivered < greatest(p.outbox_pruned,

@@ -16,6 +16,7 @@ import (
 	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/dial"
 	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/monitor"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/secret"
 	"github.com/georefresh/georefresh/sqlc"
@@ -25,7 +26,8 @@ import (
 type Options struct {
 	// ConfigFile defaults to GEOREFRESH_CONFIG, and then to georefresh.yml.
 	ConfigFile string
-	// Client defaults to one made from the TEMPORAL_* variables.
+	// Client defaults to one made from the TEMPORAL_* variables. The SDK's metrics of
+	// one that is given go to its own handler, and are not among the worker's.
 	Client client.Client
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
@@ -47,15 +49,18 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	defer runtime.Close()
+	metrics := monitor.NewWorker(runtime)
+	defer metrics.Close()
 
 	if o.Client == nil {
-		if o.Client, err = dial.Temporal(ctx, log); err != nil {
+		if o.Client, err = dial.Temporal(ctx, log, func(c *client.Options) { c.MetricsHandler = metrics.Temporal }); err != nil {
 			return err
 		}
 		defer o.Client.Close()
 	}
 
 	routes := http.NewServeMux()
+	routes.Handle("GET /metrics", metrics)
 	routes.HandleFunc("GET /healthz", serveLiveness)
 	routes.Handle("GET /readyz", &readiness{working: ctx, runtime: runtime, temporal: o.Client, taskQueue: c.TaskQueue})
 	stopListening, err := listen(ctx, cmp.Or(o.Listen, c.Worker.Listen), routes, log)

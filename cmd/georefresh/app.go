@@ -21,6 +21,8 @@ type app struct {
 	stdout, stderr io.Writer
 	configFile     string
 	json           bool
+	logFormat      string
+	logLevel       string
 }
 
 func (a *app) config() (*config.Config, error) { return config.Load(config.Find(a.configFile)) }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/url"
 	"os"
@@ -30,11 +29,15 @@ func serveCommand(a *app) *cobra.Command {
 			if u, err := url.Parse(temporalUI); temporalUI != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
 				return usagef("--temporal-ui must be an http or https URL, such as %s, or empty", console.DefaultTemporalUI)
 			}
+			log, err := a.chosenLogger()
+			if err != nil {
+				return err
+			}
 			c, err := a.config()
 			if err != nil {
 				return err
 			}
-			r, err := pipeline.Open(c, a.logger(slog.LevelInfo))
+			r, err := pipeline.Open(c, log)
 			if err != nil {
 				return err
 			}
@@ -51,5 +54,5 @@ func serveCommand(a *app) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&address, "listen", "", "the `address` to listen on (default serve.listen, or 127.0.0.1:8080)")
 	cmd.Flags().StringVar(&temporalUI, "temporal-ui", console.DefaultTemporalUI, "the `URL` of Temporal's UI, to which the console links; empty for no links")
-	return cmd
+	return a.logs(cmd)
 }

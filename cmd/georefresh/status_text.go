@@ -76,6 +76,9 @@ func statusNotes(s status.Pipeline) (notes []string) {
 	if s.Failure != nil {
 		notef("a run failed %s: %s", timeAgo(&s.Failure.At), s.Failure.Message)
 	}
+	for _, r := range s.Retrying {
+		notef("the step %s is being retried, and first failed %s: %s", r.Step, timeAgo(&r.Since), r.Message)
+	}
 	if s.LagUnknown != "" && (s.Failure == nil || !strings.HasSuffix(s.LagUnknown, s.Failure.Message)) {
 		notef("%s", s.LagUnknown)
 	}

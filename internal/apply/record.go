@@ -47,7 +47,7 @@ func record(ctx context.Context, b *batch) error {
 	}
 	return b.q.RecordBatch(ctx, sqlc.RecordBatchParams{
 		PipelineID: b.Pipeline.ID, Number: b.number, Key: b.Key, Run: b.RunID, Kind: kind, Definition: b.Pipeline.Definition,
-		Checkpoint: b.change.Checkpoint, Checksum: next.Checksum, Began: b.began,
+		Checkpoint: b.change.Checkpoint, Checksum: next.Checksum, Began: b.began, StagedAt: &b.stage.OpenedAt,
 		Inserted: counts.Inserted, Updated: counts.Updated, Deleted: counts.Deleted, Unchanged: counts.Unchanged,
 		Clean: counts.Clean, Repaired: counts.Repaired, Snapped: counts.Snapped, Quarantined: counts.Quarantined,
 	})

@@ -38,6 +38,7 @@ type Pipeline struct {
 	Verify    Verify        `yaml:"verify"`
 	Follow    bool          `yaml:"follow"` // the schedule's runs follow the source
 	Tiles     Tiles         `yaml:"tiles"`
+	SLA       SLA           `yaml:"sla"`
 
 	// OnSchemaChange says what becomes of a column that the source gains.
 	OnSchemaChange string `yaml:"on_schema_change"`

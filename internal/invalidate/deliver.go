@@ -27,13 +27,18 @@ func (v *Invalidator) consumer(p *pipeline.Pipeline, d pipeline.Delivery) outbox
 		if request.Tiles, err = outbox.Dirty(p.Config.Tiles.Grid(), entries...); err != nil {
 			return 0, err
 		}
+		began := time.Now()
 		err = cache.Purge(ctx, request)
 		if later, ok := errors.AsType[*purge.RetryAfterError](err); ok && later.Paced {
 			return later.Wait, nil
 		} else if ok {
-			return later.Wait, err
+			wait = later.Wait
 		}
-		return 0, err
+		if err == nil || ctx.Err() == nil {
+			p.Metrics.Step("Purge", began)
+			p.Metrics.Purge(d.Cache.Name, err)
+		}
+		return wait, err
 	}
 	return c
 }

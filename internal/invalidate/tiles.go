@@ -3,6 +3,7 @@ package invalidate
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -13,16 +14,17 @@ import (
 
 // FindTiles turns the shapes of each new outbox entry into its dirty tiles. That
 // is done once for all caches, and outside Apply, which it must not slow or fail.
+// It then reports the batches, since only now are all their figures known.
 func (v *Invalidator) FindTiles(ctx context.Context, p *pipeline.Pipeline) error {
 	q := sqlc.New(p.DB)
 	for {
 		entry, err := q.NextUntiled(ctx, p.State.ID)
 		if errors.Is(err, pgx.ErrNoRows) {
-			return nil
+			return report(ctx, p)
 		} else if err != nil {
 			return err
 		}
-		set := newSet(p)
+		set, began := newSet(p), time.Now()
 		if entry.WholeLayer {
 			set.AddAll()
 		} else if err := addShapes(ctx, p, entry.Batch, set); err != nil {
@@ -36,6 +38,7 @@ func (v *Invalidator) FindTiles(ctx context.Context, p *pipeline.Pipeline) error
 			return err
 		}
 		v.bell.Ring(p.State.ID)
+		p.Metrics.Step("FindTiles", began)
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/layout"
+	"github.com/georefresh/georefresh/internal/metrics"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/secret"
 	"github.com/georefresh/georefresh/internal/source"
@@ -27,8 +28,9 @@ import (
 
 // Runtime is what one process needs to work on the pipelines of a configuration.
 type Runtime struct {
-	DB  *pgxpool.Pool // of the targets and the state
-	Log *slog.Logger
+	DB      *pgxpool.Pool // of the targets and the state
+	Log     *slog.Logger
+	Metrics *metrics.Work
 
 	file     *config.File
 	clients  source.Clients
@@ -45,7 +47,7 @@ func Open(c *config.Config, log *slog.Logger) (*Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Runtime{DB: db, Log: log, file: config.Follow(c, log), sources: map[string]*pgxpool.Pool{}}, nil
+	return &Runtime{DB: db, Log: log, Metrics: metrics.New(), file: config.Follow(c, log), sources: map[string]*pgxpool.Pool{}}, nil
 }
 
 // Close closes all connections.
@@ -82,6 +84,7 @@ type Pipeline struct {
 	DB       *pgxpool.Pool
 	SourceDB *pgxpool.Pool
 	Log      *slog.Logger
+	Metrics  metrics.Pipeline
 	State    sqlc.Pipeline
 	// Config is the file's, but with the definition that the state has. So a
 	// worker whose file is out of date still writes the same rows as all others.
@@ -197,7 +200,10 @@ func (r *Runtime) load(ctx context.Context, settings *config.Pipeline, state sql
 // undefined returns a pipeline with no layout yet.
 func (r *Runtime) undefined(settings *config.Pipeline, state sqlc.Pipeline) (*Pipeline, error) {
 	db, err := r.SourceDB(settings.Source.Database)
-	return &Pipeline{DB: r.DB, SourceDB: db, Log: r.Log.With("pipeline", settings.Name), State: state, Config: settings, runtime: r}, err
+	return &Pipeline{
+		DB: r.DB, SourceDB: db, Log: r.Log.With("pipeline", settings.Name), Metrics: r.Metrics.Of(settings.Name),
+		State: state, Config: settings, runtime: r,
+	}, err
 }
 
 func (r *Runtime) assemble(settings *config.Pipeline, l *layout.Layout, state sqlc.Pipeline) (*Pipeline, error) {

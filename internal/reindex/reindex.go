@@ -50,6 +50,14 @@ type Index struct {
 	compact *sqlc.SetIndexSizeParams
 }
 
+// TellingBloat is Bloat, but 0 for an index that is too small for that to mean anything.
+func (i Index) TellingBloat() float64 {
+	if i.Bytes < minBytes {
+		return 0
+	}
+	return i.Bloat
+}
+
 // Estimate returns the bloat of each index. It changes nothing.
 func Estimate(ctx context.Context, p *pipeline.Pipeline) ([]Index, error) {
 	indexes, err := p.Target.Indexes(ctx, p.DB)
@@ -113,7 +121,7 @@ func Run(ctx context.Context, p *pipeline.Pipeline, limits Limits) (result Resul
 		return result, err
 	}
 	due := slices.DeleteFunc(indexes, func(i Index) bool {
-		return !i.Leftover && policy == config.ReindexAuto && (i.Bloat <= maxBloat || i.Bytes < minBytes)
+		return !i.Leftover && policy == config.ReindexAuto && i.TellingBloat() <= maxBloat
 	})
 	if len(due) == 0 {
 		return result, nil

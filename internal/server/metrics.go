@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/georefresh/georefresh/internal/monitor"
 	"github.com/georefresh/georefresh/internal/server/feed"
 )
 
@@ -18,9 +19,9 @@ type metrics struct {
 	renders         *prometheus.HistogramVec
 }
 
-func newMetrics(s *Server) *metrics {
+func newMetrics(s *Server, pipelines *monitor.Gauges) *metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), batches{s.feeds})
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), batches{s.feeds}, pipelines)
 	with := promauto.With(registry)
 	gauge := func(name, help string, value func() int64) {
 		with.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(value()) })

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/georefresh/georefresh/internal/monitor"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/server/cache"
@@ -68,7 +69,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	defer s.feeds.Close()
 	s.hub = live.NewHub(s.feeds)
 	defer s.hub.Close()
-	s.metrics = newMetrics(s)
+	gauges := monitor.NewGauges(s.runtime)
+	defer gauges.Close()
+	s.metrics = newMetrics(s, gauges)
 	rendering, stopRenders := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopRenders()
 	s.renderer = newRenderer(rendering, s.runtime, s.metrics, db)

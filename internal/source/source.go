@@ -83,6 +83,18 @@ type Yielder interface {
 	GiveWay(ctx context.Context, failure error) error
 }
 
+// Auditor is a capture that keeps changes in tables of the source.
+type Auditor interface {
+	// AuditBytes returns their size.
+	AuditBytes(ctx context.Context) (int64, error)
+}
+
+// Retainer is a capture that makes the source keep its write-ahead log.
+type Retainer interface {
+	// RetainedWAL returns how many bytes of it, also where the capture has lost track.
+	RetainedWAL(ctx context.Context) (int64, error)
+}
+
 // Lag is how far a checkpoint is behind its source.
 type Lag struct {
 	Changes int64

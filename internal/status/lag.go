@@ -28,8 +28,11 @@ type Lag struct {
 	RetainedWAL *int64 `json:"retained_wal_bytes,omitempty"`
 }
 
-// measureLag returns the lag, or else why it is not known.
-func measureLag(ctx context.Context, p *pipeline.Pipeline) (*Lag, string) {
+// CheckpointMoved is why the lag is unknown if a run got in the way of measuring it.
+const CheckpointMoved = "the checkpoint has moved meanwhile"
+
+// MeasureLag returns the lag, or else why it is not known.
+func MeasureLag(ctx context.Context, p *pipeline.Pipeline) (*Lag, string) {
 	ctx, cancel := context.WithTimeout(ctx, lagTimeout)
 	defer cancel()
 	// A capture that is broken would count no changes, and so look healthy.
@@ -42,7 +45,7 @@ func measureLag(ctx context.Context, p *pipeline.Pipeline) (*Lag, string) {
 	case err == nil:
 		return &Lag{Changes: lag.Changes, Capped: lag.Changes >= lagCap, Seconds: float64(lag.Age.Milliseconds()) / 1000, RetainedWAL: lag.RetainedWAL}, ""
 	case gap != nil && hasMoved(ctx, p):
-		return nil, "the checkpoint has moved meanwhile"
+		return nil, CheckpointMoved
 	case gap != nil:
 		return nil, "the whole source must be read again, because " + gap.Cause
 	case ctx.Err() != nil:

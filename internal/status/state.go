@@ -33,6 +33,10 @@ func (s *Pipeline) readState(ctx context.Context, p *pipeline.Pipeline) (err err
 		return err
 	}
 
+	if err := s.readRetries(ctx, q, id); err != nil {
+		return err
+	}
+
 	latest, err := q.LatestBatches(ctx, id, 1)
 	if err != nil {
 		return err

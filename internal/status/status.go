@@ -59,6 +59,7 @@ type Pipeline struct {
 	PurgesPending int64    `json:"purges_pending"`
 	Caches        []Cache  `json:"caches"`
 	Failure       *Failure `json:"failure"`
+	Retrying      []Retry  `json:"retrying"`
 	// Verification is nil until the pipeline has been verified.
 	Verification *Verification `json:"verification"`
 }
@@ -92,37 +93,48 @@ type Failure struct {
 // Of returns how a pipeline of the configuration stands. A source that does not
 // answer is no error.
 func Of(ctx context.Context, r *pipeline.Runtime, name string) (Pipeline, error) {
+	s, p, err := Stored(ctx, r, name)
+	if err != nil {
+		return Pipeline{}, err
+	}
+	if p.Defined() {
+		var both sync.WaitGroup // so that the waits for a source that is down do not add up
+		both.Go(func() { s.readColumns(ctx, p) })
+		s.Lag, s.LagUnknown = MeasureLag(ctx, p)
+		both.Wait()
+	}
+	return s, ctx.Err()
+}
+
+// Stored is [Of] without what only the source can tell. It also returns the pipeline that it has loaded.
+func Stored(ctx context.Context, r *pipeline.Runtime, name string) (Pipeline, *pipeline.Pipeline, error) {
 	p, err := r.Find(ctx, name)
 	if errors.Is(err, pipeline.ErrNoState) {
 		p = &pipeline.Pipeline{DB: r.DB}
 		p.Config, err = r.Config().Pipeline(name)
 	}
 	if err != nil {
-		return Pipeline{}, err
+		return Pipeline{}, nil, err
 	}
 	s := Pipeline{
 		Name: name, Source: p.Config.Source.String(), Target: p.Config.Target.Table.String(),
 		Checkpoint: p.State.Checkpoint, CaughtUpAt: utc(p.State.CaughtUpAt), LastBatch: p.State.LastBatch,
 		ActiveRows: p.State.ActiveRows, Checksum: checksum(p.State.Checksum), Holds: []Hold{}, Caches: []Cache{},
-		NewColumns: []NewColumn{}, RejectedColumns: []string{},
+		NewColumns: []NewColumn{}, RejectedColumns: []string{}, Retrying: []Retry{},
 	}
 	for _, cache := range p.Caches() {
 		s.Caches = append(s.Caches, Cache{Name: cache})
 	}
 	if p.State.ID != 0 {
 		if err := s.readState(ctx, p); err != nil {
-			return Pipeline{}, err
+			return Pipeline{}, nil, err
 		}
 	}
 	if p.Defined() {
 		s.BaselineDue = p.State.BaselineReason
-		var both sync.WaitGroup // so that the waits for a source that is down do not add up
-		both.Go(func() { s.readColumns(ctx, p) })
-		s.Lag, s.LagUnknown = measureLag(ctx, p)
-		both.Wait()
 	}
 	s.State = s.sumUp(p)
-	return s, ctx.Err()
+	return s, p, nil
 }
 
 func (s *Pipeline) sumUp(p *pipeline.Pipeline) string {

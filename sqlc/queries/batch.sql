@@ -1,7 +1,7 @@
 -- name: RecordBatch :exec
 INSERT INTO georefresh.batch (pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted,
-    unchanged, clean, repaired, snapped, quarantined, checksum, duration_ms)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16,
+    unchanged, clean, repaired, snapped, quarantined, checksum, staged_at, reported, duration_ms)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, false,
     extract(epoch FROM clock_timestamp() - @began::timestamptz) * 1000);
 
 -- name: BatchByKey :one

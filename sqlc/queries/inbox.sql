@@ -14,7 +14,9 @@ DELETE FROM georefresh.inbox WHERE pipeline_id = $1;
 DELETE FROM georefresh.inbox_row WHERE pipeline_id = $1;
 
 -- name: AdvanceInbox :exec
-UPDATE georefresh.inbox SET shape = $2, position = $3, last_seq = $4, gap = '', turn = turn + 1 WHERE pipeline_id = $1;
+UPDATE georefresh.inbox
+SET shape = $2, position = $3, last_seq = $4, gap = '', turn = turn + 1, delivered_at = CASE WHEN @arrived::boolean THEN now() ELSE delivered_at END
+WHERE pipeline_id = $1;
 
 -- name: NoteInboxFault :exec
 UPDATE georefresh.inbox SET shape = $3, gap = $4 WHERE pipeline_id = $1 AND turn = $2;

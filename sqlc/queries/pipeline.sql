@@ -113,6 +113,7 @@ WHERE p.name <> @name AND d.layout ->> 'target' = @target::text;
 SELECT (p.pruned_at < now() - @prune_every::interval OR p.failure IS NOT NULL
     OR EXISTS (SELECT FROM georefresh.outbox o WHERE o.pipeline_id = p.id AND o.tiles IS NULL)
     OR EXISTS (SELECT FROM georefresh.batch b WHERE b.pipeline_id = p.id AND b.smoke_failure IS NULL)
+    OR EXISTS (SELECT FROM georefresh.batch b WHERE b.pipeline_id = p.id AND NOT b.reported)
     OR EXISTS (
         SELECT FROM georefresh.consumer c
         WHERE c.pipeline_id = p.id AND c.name = ANY (@consumers::text[]) AND c.delivered < greatest(p.outbox_pruned,

@@ -25,6 +25,7 @@ export interface Pipeline {
   purges_pending: number;
   caches: { name: string; purges_pending: number; last_failure: string | null }[];
   failure: { message: string; at: string } | null;
+  retrying: { step: string; attempts: number; message: string; since: string }[];
   minzoom: number;
   maxzoom: number;
   batches: Batch[];

@@ -82,6 +82,7 @@ function notes(p, now) {
     h(`li.${tone}`, {}, h("strong", {}, lead), " ", ...rest);
   return [
     p.failure && note("bad", `A run failed ${ago(p.failure.at, now)}.`, p.failure.message),
+    ...p.retrying.map((retry) => note("warn", `The step ${retry.step} is being retried, and first failed ${ago(retry.since, now)}.`, retry.message)),
     ...p.holds.map((hold) => {
       const lead = `A delete of ${count(hold.deletes)} of ${plural(hold.layer_rows, "row")} is held.`;
       return hold.decision

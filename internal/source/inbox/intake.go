@@ -119,7 +119,7 @@ func (i *Inbox) noteFault(ctx context.Context, s *state, gap string, lost []stri
 
 // take takes one delivery, and brings s up to it.
 func (i *Inbox) take(ctx context.Context, s *state, d Delivery, how manner) error {
-	next := sqlc.AdvanceInboxParams{PipelineID: i.ID, Position: d.Next}
+	next := sqlc.AdvanceInboxParams{PipelineID: i.ID, Position: d.Next, Arrived: d.Name != ""}
 	err := i.write(ctx, func(tx pgx.Tx) error {
 		q := sqlc.New(tx)
 		now, err := q.LockInbox(ctx, i.ID)

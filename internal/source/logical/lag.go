@@ -58,6 +58,12 @@ func (c *Capture) Lag(ctx context.Context, at source.Checkpoint, limit int64) (s
 	return lag, err
 }
 
+// RetainedWAL implements [source.Retainer].
+func (c *Capture) RetainedWAL(ctx context.Context) (int64, error) {
+	s, err := inspectSlot(ctx, c.DB, c.slot)
+	return s.Retained, err
+}
+
 // counter has a process's last count of a slot.
 type counter struct {
 	sync.Mutex
