@@ -6,7 +6,7 @@ import (
 	"io"
 )
 
-// InstallTestPrograms installs what the tests of caches, browsers and Kafka need, where it is missing.
+// InstallTestPrograms installs what the tests of caches, browsers, Kafka and monitoring need, where it is missing.
 func InstallTestPrograms(ctx context.Context, log io.Writer) error {
 	dir, err := resolveToolsDir("")
 	if err != nil {
@@ -24,6 +24,8 @@ func InstallTestPrograms(ctx context.Context, log io.Writer) error {
 			installers: []installer{t.apt("", "chromium", "fonts-dejavu-core")}},
 		{name: "npm", find: found("npm"), installers: []installer{t.apt("", "npm"), t.brew("node")}},
 		{name: "kcat", find: found("kcat"), installers: []installer{t.apt("", "kcat"), t.brew("kcat")}},
+		{name: "Prometheus", find: found("promtool"),
+			installers: []installer{t.aptServer("prometheus", []string{"prometheus"}, "prometheus"), t.brew("prometheus")}},
 	} {
 		wanted.remedy = "the tests that need it will fail"
 		_, err := t.ensure(ctx, wanted)

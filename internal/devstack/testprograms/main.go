@@ -1,4 +1,4 @@
-// Command testprograms installs Varnish, nginx, Chromium and npm where they are missing.
+// Command testprograms installs Varnish, nginx, Chromium, npm, kcat and Prometheus where they are missing.
 package main
 
 import (

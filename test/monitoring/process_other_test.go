@@ -1,0 +1,7 @@
+//go:build !linux
+
+package monitoring
+
+import "syscall"
+
+func stopWithParent() *syscall.SysProcAttr { return nil }
