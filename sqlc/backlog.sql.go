@@ -356,7 +356,7 @@ func (q *Queries) PlaceHold(ctx context.Context, arg PlaceHoldParams) error {
 }
 
 const queuedKeys = `-- name: QueuedKeys :many
-SELECT key FROM georefresh.queue WHERE pipeline_id = $1 AND slow = $2 LIMIT $3
+SELECT key FROM georefresh.queue WHERE pipeline_id = $1 AND slow = $2 AND NOT revisit LIMIT $3
 `
 
 func (q *Queries) QueuedKeys(ctx context.Context, pipelineID int32, slow bool, most int32) ([]string, error) {

@@ -52,13 +52,27 @@ func (q *Queries) DeletesRejected(ctx context.Context, pipelineID int32) (bool, 
 const dequeue = `-- name: Dequeue :exec
 DELETE FROM georefresh.queue WHERE ctid = ANY (ARRAY(
     SELECT (SELECT q.ctid FROM georefresh.queue q
-            WHERE q.pipeline_id = $1 AND left(q.key, 400) = left(d.key, 400) AND q.key = d.key AND q.stage < $2 LIMIT 1)
-    FROM (SELECT key FROM georefresh_delta UNION ALL SELECT unnest($3::text[])) d
+            WHERE q.pipeline_id = $1 AND left(q.key, 400) = left(d.key, 400) AND q.key = d.key AND q.stage < $2
+              AND (d.settled OR NOT q.revisit) LIMIT 1)
+    FROM (SELECT key, true AS settled FROM georefresh_delta UNION ALL SELECT unnest($3::text[]), $4::boolean) d
     WHERE EXISTS (SELECT FROM georefresh.queue any_key WHERE any_key.pipeline_id = $1)))
 `
 
-func (q *Queries) Dequeue(ctx context.Context, pipelineID int32, stage int64, also []string) error {
-	_, err := q.db.Exec(ctx, dequeue, pipelineID, stage, also)
+type DequeueParams struct {
+	PipelineID  int32
+	Stage       int64
+	Also        []string
+	WithDeletes bool
+}
+
+// A key that was asked for and not staged may have lost its row. If so, only a read with deletes has revisited it.
+func (q *Queries) Dequeue(ctx context.Context, arg DequeueParams) error {
+	_, err := q.db.Exec(ctx, dequeue,
+		arg.PipelineID,
+		arg.Stage,
+		arg.Also,
+		arg.WithDeletes,
+	)
 	return err
 }
 

@@ -345,6 +345,7 @@ DELETE FROM georefresh.inbox_row WHERE ctid = ANY (ARRAY(
     SELECT i.ctid FROM georefresh.inbox_row i
     WHERE i.pipeline_id = $1 AND i.gone AND i.seq <= $2
       AND (SELECT p.baseline = 'done' FROM georefresh.pipeline p WHERE p.id = $1)
+      AND NOT EXISTS (SELECT FROM georefresh.queue q WHERE q.pipeline_id = $1 AND q.revisit)
       AND (i.version = '' OR i.taken_at < now() - $3::interval)
     LIMIT $4 FOR UPDATE SKIP LOCKED))
 `
@@ -356,7 +357,8 @@ type PruneInboxParams struct {
 	Most       int32
 }
 
-// A deleted row with a version stays for a while, to turn older events away. A baseline has yet to see any.
+// A deleted row with a version stays for a while, to turn older events away. A baseline has yet to see any,
+// and so may a refresh that has keys to revisit.
 func (q *Queries) PruneInbox(ctx context.Context, arg PruneInboxParams) (int64, error) {
 	result, err := q.db.Exec(ctx, pruneInbox,
 		arg.PipelineID,

@@ -154,6 +154,17 @@ type Pipeline struct {
 	FailedAt          *time.Time
 }
 
+type Rollback struct {
+	PipelineID int32
+	Run        string
+	Backlog    int64
+	ToBatch    int64
+	Stops      []int64
+	Aim        int64
+	Blocked    *int64
+	Done       bool
+}
+
 type Stage struct {
 	Number     int64
 	PipelineID int32

@@ -74,7 +74,7 @@ func (q *Queries) PruneLeftovers(ctx context.Context, pipelineID int32, abandone
 }
 
 const pruneVersions = `-- name: PruneVersions :exec
-DELETE FROM georefresh.version v WHERE v.pipeline_id = $1 AND v.batch = (
+DELETE FROM georefresh.version v WHERE v.pipeline_id = $1 AND v.batch <= (
     SELECT b.number FROM georefresh.batch b JOIN georefresh.pipeline p ON p.id = b.pipeline_id AND p.last_batch = b.number
     WHERE p.id = $1 AND b.applied_at < now() - $2::interval AND b.smoke_failure IS NOT NULL)
 `

@@ -23,6 +23,7 @@ sql:
           georefresh_inbox: Inbox
           georefresh_index_size: IndexSize
           georefresh_pipeline: Pipeline
+          georefresh_rollback: Rollback
           georefresh_stage: Stage
           georefresh_suspect: Suspect
           georefresh_verdict: Verdict

@@ -80,7 +80,7 @@ func (q *Queries) Outcomes(ctx context.Context) ([]OutcomesRow, error) {
 }
 
 const queuedAfter = `-- name: QueuedAfter :many
-SELECT key FROM georefresh.queue WHERE pipeline_id = $1 AND slow = $2
+SELECT key FROM georefresh.queue WHERE pipeline_id = $1 AND slow = $2 AND NOT revisit
   AND left(key, 400) >= left($3::text, 400) AND (left(key, 400), key) > (left($3::text, 400), $3::text)
 ORDER BY left(key, 400), key LIMIT $4
 `

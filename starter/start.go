@@ -31,6 +31,7 @@ type scope struct {
 	BBox     []float64 `json:"bbox"`
 	Follow   bool      `json:"follow"`
 	Repair   bool      `json:"repair"`
+	To       int64     `json:"to"`
 }
 
 // execution is a run that was started, or joined.
@@ -93,6 +94,8 @@ func (s *Starter) checkSame(ctx context.Context, j job, e execution) error {
 		other = "a verification that does not repair"
 	case theirs.Where != j.Where || !slices.Equal(theirs.BBox, j.BBox):
 		other = "a backfill of other rows"
+	case theirs.To != j.To:
+		other = fmt.Sprintf("a rollback to batch %d", theirs.To)
 	default:
 		return nil
 	}

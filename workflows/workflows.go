@@ -23,6 +23,7 @@ func Register(r worker.WorkflowRegistry) {
 	r.RegisterWorkflow(IncrementalRefresh)
 	r.RegisterWorkflow(Backfill)
 	r.RegisterWorkflow(Verify)
+	r.RegisterWorkflow(Rollback)
 	r.RegisterWorkflowWithOptions(backfillRange, workflow.RegisterOptions{Name: backfillRangeName})
 	r.RegisterWorkflowWithOptions(drainPurges, workflow.RegisterOptions{Name: drainPurgesName})
 	r.RegisterWorkflowWithOptions(finishReindex, workflow.RegisterOptions{Name: finishReindexName})

@@ -39,6 +39,7 @@ var commands = []func(*app) *cobra.Command{
 	scheduleCommand,
 	statusCommand,
 	batchesCommand,
+	rollbackCommand,
 	dlqCommand,
 	pauseCommand,
 	resumeCommand,

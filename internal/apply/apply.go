@@ -140,7 +140,9 @@ func (b *batch) claim(ctx context.Context, stage int64) error {
 	switch {
 	case err != nil:
 		return err
-	case now.Paused:
+	case b.rollingBack() && !now.Paused:
+		return ErrLost
+	case now.Paused && !b.rollingBack():
 		return ErrPaused
 	case now.Generation != b.backlog.Generation, now.Generation != b.Pipeline.Generation, b.stage.Definition != b.Definition,
 		now.Baseline != b.Pipeline.Baseline,

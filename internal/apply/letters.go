@@ -8,6 +8,9 @@ func clearLetters(ctx context.Context, b *batch) error {
 	if onFile, err := b.draftLetters(ctx); err != nil || !onFile {
 		return err
 	}
+	if b.rollingBack() { // which has not read the source
+		return b.q.ClearRollbackLetters(ctx, b.Pipeline.ID)
+	}
 	return b.q.ClearLetters(ctx, b.Pipeline.ID)
 }
 

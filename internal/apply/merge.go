@@ -27,24 +27,33 @@ func merge(ctx context.Context, b *batch) error {
 	if err := pg.ExecAll(ctx, b.tx, target.ByIndex+"; SET CONSTRAINTS ALL IMMEDIATE"); err != nil {
 		return err
 	}
-	queued := b.backlog.Kind == sqlc.KindQueue
+	lastForDeletes, lastForOthers := b.lastTry()
 	for _, w := range []struct {
 		rows []int32
 		sql  string
 		args []any
-		// last is set where a blocked row gets no later try. The queue carries out no deletes.
+		// last is set where a blocked row gets no later try.
 		last bool
 	}{
-		{rows.Removes, b.Target.Remove(), nil, true},
-		{rows.Retires, b.Target.Update(), []any{b.Key}, true},
-		{rows.Updates, b.Target.Update(), []any{b.Key}, queued},
-		{rows.Inserts, b.Target.Insert(), []any{b.Key}, queued},
+		{rows.Removes, b.Target.Remove(), nil, lastForDeletes},
+		{rows.Retires, b.Target.Update(), []any{b.Key}, lastForDeletes},
+		{rows.Updates, b.Target.Update(), []any{b.Key}, lastForOthers},
+		{rows.Inserts, b.Target.Insert(), []any{b.Key}, lastForOthers},
 	} {
 		if err := b.write(ctx, w.rows, w.sql, w.args, w.last); err != nil {
 			return fmt.Errorf("writing the target %s: %w", b.Target.Layout.Target, err)
 		}
 	}
 	return pg.ExecAll(ctx, b.tx, target.AnyPlan)
+}
+
+// lastTry says which blocked rows get no later try. The queue carries out no
+// deletes, and a rollback has rounds of its own, of which the slow one is the last.
+func (b *batch) lastTry() (deletes, others bool) {
+	if b.rollingBack() {
+		return b.change.Slow, b.change.Slow
+	}
+	return true, b.backlog.Kind == sqlc.KindQueue
 }
 
 // write runs one statement, and marks the rows that the table refuses.

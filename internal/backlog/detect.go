@@ -56,17 +56,21 @@ func behind(state sqlc.Pipeline, since time.Time) bool {
 	return !since.IsZero() && (state.CaughtUpAt == nil || state.CaughtUpAt.Before(since))
 }
 
-// Detect finds the next change: first those committed before since, and then
-// the queue's. With a zero time it leaves the capture alone. The hold counts
-// recentDeletes, which are applied already, as a part of a new backlog.
+// Detect finds the next change: first the keys to revisit, then those committed before
+// since, and then the rest of the queue. With a zero time it takes only the last. The hold
+// counts recentDeletes, which are applied already, as a part of a new backlog.
 func Detect(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, since time.Time, recentDeletes int64) (Next, error) {
 	if p.State.Baseline != sqlc.BaselineDone {
 		return Next{BaselineDue: p.State.BaselineReason}, nil
 	}
-	if !behind(p.State, since) {
+	revisits, err := revisitsAfter(ctx, p, "")
+	if err != nil {
+		return Next{}, err
+	}
+	if since.IsZero() || !behind(p.State, since) && len(revisits) == 0 {
 		return fromQueue(ctx, p)
 	}
-	next, err := fromCapture(ctx, p, run, recentDeletes)
+	next, err := fromCapture(ctx, p, run, revisits, recentDeletes)
 	switch gap := source.AsGap(err); {
 	case gap != nil && gap.Routine:
 		return Next{}, p.Restart(ctx, gap.Cause)
@@ -98,12 +102,17 @@ func refreshHold(ctx context.Context, p *pipeline.Pipeline) (*sqlc.Hold, error) 
 	return &hold, err
 }
 
-func fromCapture(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, recentDeletes int64) (next Next, err error) {
+func fromCapture(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, revisits []string, recentDeletes int64) (next Next, err error) {
 	backlog, err := openBacklog(ctx, p, recentDeletes)
 	if err != nil {
 		return next, err
 	}
-	page, err := nextPage(ctx, p, run)
+	var page source.Page
+	if len(revisits) > 0 {
+		page, err = revisitPage(ctx, p, run, revisits)
+	} else {
+		page, err = nextPage(ctx, p, run)
+	}
 	if err != nil {
 		return next, err
 	}
@@ -207,6 +216,9 @@ func store(ctx context.Context, q *sqlc.Queries, b sqlc.Backlog) (int64, error) 
 
 // passOver ends a backlog that has no more keys, and so makes no batch.
 func passOver(ctx context.Context, p *pipeline.Pipeline, backlog sqlc.Backlog, page source.Page) error {
+	if page.Next == nil && backlog.ID != 0 { // it had only keys to revisit
+		page.Next = p.State.Checkpoint
+	}
 	if page.Next == nil {
 		_, err := sqlc.New(p.DB).MarkCaughtUp(ctx, backlog.OpenedAt, p.State.ID, p.State.CheckpointVersion)
 		return err
@@ -227,10 +239,14 @@ func needsForetelling(ctx context.Context, p *pipeline.Pipeline, backlog sqlc.Ba
 // held, the deletes among them.
 func foretell(ctx context.Context, p *pipeline.Pipeline, backlog sqlc.Backlog) (pending, deletes int64, err error) {
 	lag, err := p.Capture.Lag(ctx, p.State.Checkpoint, maxCount)
-	if err != nil || !p.Config.Hold.Exceeds(backlog.Deleted+lag.Changes, backlog.LayerRows) {
-		return lag.Changes, 0, err
+	if err != nil {
+		return 0, 0, err
 	}
-	err = p.Capture.Vanishing(ctx, p.State.Checkpoint, func(keys []string) error {
+	revisits, err := sqlc.New(p.DB).CountRevisits(ctx, p.State.ID)
+	if pending = lag.Changes + revisits; err != nil || !p.Config.Hold.Exceeds(backlog.Deleted+pending, backlog.LayerRows) {
+		return pending, 0, err
+	}
+	err = vanishing(ctx, p, func(keys []string) error {
 		return pg.Read(ctx, p.DB, func(tx pgx.Tx) (err error) {
 			if p.Capture.Rereads() {
 				if keys, err = sqlc.New(tx).WithoutRejected(ctx, keys, p.State.ID); err != nil {
@@ -242,5 +258,5 @@ func foretell(ctx context.Context, p *pipeline.Pipeline, backlog sqlc.Backlog) (
 			return err
 		})
 	})
-	return lag.Changes, deletes, err
+	return pending, deletes, err
 }

@@ -20,12 +20,12 @@ type Peek struct {
 	slow []string
 }
 
-// Captured goes through the capture's pending changes, and then the queue's. A
-// routine gap is returned as it is: it would make a baseline due.
+// Captured goes through the keys to revisit, the capture's pending changes, and the rest
+// of the queue. A routine gap is returned as it is: it would make a baseline due.
 func (p *Peek) Captured(ctx context.Context) error {
 	var backlog *sqlc.Backlog
 	first := true
-	err := p.Capture.Peek(ctx, p.State.Checkpoint, p.Config.Batch, func(page source.Page) (err error) {
+	each := func(page source.Page) (err error) {
 		if backlog == nil {
 			if backlog, err = p.open(ctx, first, page); err != nil {
 				return err
@@ -38,7 +38,11 @@ func (p *Peek) Captured(ctx context.Context) error {
 			backlog = nil
 		}
 		return err
-	})
+	}
+	err := eachRevisit(ctx, p.Pipeline, func(keys []string) error { return each(source.Page{Keys: keys, More: true}) })
+	if err == nil {
+		err = p.Capture.Peek(ctx, p.State.Checkpoint, p.Config.Batch, each)
+	}
 	if err == nil { // after a TRUNCATE meanwhile, the keys have only looked deleted
 		err = p.Capture.Verify(ctx, p.State.Checkpoint)
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // SetPaused pauses or resumes a pipeline. Once it has returned from pausing, no
-// batch commits: it waits for the one under way.
+// batch commits: it waits for the one under way. Resuming ends a rollback where it has got to.
 func (r *Runtime) SetPaused(ctx context.Context, name string, paused bool) error {
 	settings, err := r.Config().Pipeline(name)
 	if err != nil {
@@ -24,7 +24,15 @@ func (r *Runtime) SetPaused(ctx context.Context, name string, paused bool) error
 		return err
 	}
 	p := &Pipeline{DB: r.DB, State: state, Config: settings}
-	return p.Locked(ctx, func(tx pgx.Tx, now sqlc.Pipeline) error { return sqlc.New(tx).SetPaused(ctx, now.ID, paused) })
+	return p.Locked(ctx, func(tx pgx.Tx, now sqlc.Pipeline) error {
+		q := sqlc.New(tx)
+		if !paused {
+			if err := q.EndRollbacks(ctx, now.ID); err != nil {
+				return err
+			}
+		}
+		return q.SetPaused(ctx, now.ID, paused)
+	})
 }
 
 // Decided is a hold that has been decided on.

@@ -5,6 +5,9 @@ import (
 	"context"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
+	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/sqlc"
 )
@@ -36,21 +39,14 @@ func Stages(ctx context.Context, p *pipeline.Pipeline) error {
 // Prune deletes all that has outlived its use or the pipeline's retention.
 func Prune(ctx context.Context, p *pipeline.Pipeline) error {
 	q := sqlc.New(p.DB)
-	for {
-		expired, err := q.ExpiredBatches(ctx, p.State.ID, batchesAtOnce, p.Config.Retention)
+	for more := true; more; {
+		err := pg.Write(ctx, p.DB, func(tx pgx.Tx) (err error) {
+			more, err = pruneBatches(ctx, p, sqlc.New(tx))
+			return err
+		})
 		if err != nil {
 			return err
 		}
-		if len(expired) == 0 {
-			break
-		}
-		if err := q.PruneBatches(ctx, p.State.ID, expired[len(expired)-1]); err != nil {
-			return err
-		}
-	}
-	// The last batch keeps its record, for status to show, but not its versions.
-	if err := q.PruneVersions(ctx, p.State.ID, p.Config.Retention); err != nil {
-		return err
 	}
 	if err := q.PruneLeftovers(ctx, p.State.ID, leftoverLife); err != nil {
 		return err
@@ -60,4 +56,22 @@ func Prune(ctx context.Context, p *pipeline.Pipeline) error {
 		return err
 	}
 	return p.Capture.Release(ctx, p.State.Checkpoint)
+}
+
+// pruneBatches deletes a few expired batches with their versions, unless a rollback is reading those.
+func pruneBatches(ctx context.Context, p *pipeline.Pipeline, q *sqlc.Queries) (more bool, err error) {
+	if err := q.LockVersions(ctx, p.State.ID); err != nil {
+		return false, err
+	}
+	if needed, err := q.RollingBack(ctx, p.State.ID); err != nil || needed {
+		return false, err
+	}
+	expired, err := q.ExpiredBatches(ctx, p.State.ID, batchesAtOnce, p.Config.Retention)
+	if err != nil {
+		return false, err
+	}
+	if len(expired) == 0 { // the last batch keeps its record, for status to show, but not its versions
+		return false, q.PruneVersions(ctx, p.State.ID, p.Config.Retention)
+	}
+	return true, q.PruneBatches(ctx, p.State.ID, expired[len(expired)-1])
 }

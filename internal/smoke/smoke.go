@@ -92,7 +92,7 @@ SELECT key, problem FROM (
 	SELECT v.key, t.batch, CASE
 			WHEN v.new_active IS NULL THEN CASE WHEN t.active IS NOT NULL THEN 'is still there' END
 			WHEN t.active IS NULL THEN 'is missing'
-			WHEN t.active AND NOT t.valid THEN 'has an invalid geometry'
+			WHEN t.active AND NOT t.valid AND NOT $3 THEN 'has an invalid geometry'
 			WHEN t.active <> v.new_active OR georefresh.row_hash(t.vals, t.geom) <> v.new_hash THEN 'has another checksum'
 		END AS problem
 	FROM georefresh.version v LEFT JOIN %s t ON true
@@ -107,7 +107,8 @@ func testBatch(ctx context.Context, tx pgx.Tx, p *pipeline.Pipeline, b sqlc.Batc
 		return "", nil
 	}
 	type suspect struct{ Key, Problem string }
-	suspects, err := pg.Structs[suspect](ctx, tx, fmt.Sprintf(readBack, p.Target.LookupChecked("v.key")), b.PipelineID, b.Number)
+	restored := b.Kind == sqlc.KindRollback // an existing table may have had invalid shapes
+	suspects, err := pg.Structs[suspect](ctx, tx, fmt.Sprintf(readBack, p.Target.LookupChecked("v.key")), b.PipelineID, b.Number, restored)
 	if err != nil || len(suspects) == 0 {
 		return "", err
 	}

@@ -47,7 +47,7 @@ ORDER BY c.id LIMIT @most;
 SELECT coalesce(sum(size), 0)::bigint FROM georefresh.change WHERE backlog_id = $1;
 
 -- name: QueuedKeys :many
-SELECT key FROM georefresh.queue WHERE pipeline_id = $1 AND slow = $2 LIMIT @most;
+SELECT key FROM georefresh.queue WHERE pipeline_id = $1 AND slow = $2 AND NOT revisit LIMIT @most;
 
 -- name: HasQueued :one
 SELECT EXISTS (SELECT FROM georefresh.queue WHERE pipeline_id = $1);

@@ -57,10 +57,12 @@ INSERT INTO georefresh.dead_letter (pipeline_id, batch, key, reason, rejected, p
 SELECT $1, $2, key, reason, op = 'rejected', payload, new_geom FROM georefresh_delta WHERE op IN ('dead', 'rejected');
 
 -- name: Dequeue :exec
+-- A key that was asked for and not staged may have lost its row. If so, only a read with deletes has revisited it.
 DELETE FROM georefresh.queue WHERE ctid = ANY (ARRAY(
     SELECT (SELECT q.ctid FROM georefresh.queue q
-            WHERE q.pipeline_id = $1 AND left(q.key, 400) = left(d.key, 400) AND q.key = d.key AND q.stage < $2 LIMIT 1)
-    FROM (SELECT key FROM georefresh_delta UNION ALL SELECT unnest(@also::text[])) d
+            WHERE q.pipeline_id = $1 AND left(q.key, 400) = left(d.key, 400) AND q.key = d.key AND q.stage < $2
+              AND (d.settled OR NOT q.revisit) LIMIT 1)
+    FROM (SELECT key, true AS settled FROM georefresh_delta UNION ALL SELECT unnest(@also::text[]), @with_deletes::boolean) d
     WHERE EXISTS (SELECT FROM georefresh.queue any_key WHERE any_key.pipeline_id = $1)));
 
 -- name: Enqueue :exec

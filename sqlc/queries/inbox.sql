@@ -73,11 +73,13 @@ SELECT count(*) AS changes, coalesce(now() - min(taken_at), '0')::interval AS ag
 FROM (SELECT taken_at FROM georefresh.inbox_row WHERE pipeline_id = @pipeline_id AND seq > @after ORDER BY seq LIMIT sqlc.arg(most)::bigint) pending;
 
 -- name: PruneInbox :execrows
--- A deleted row with a version stays for a while, to turn older events away. A baseline has yet to see any.
+-- A deleted row with a version stays for a while, to turn older events away. A baseline has yet to see any,
+-- and so may a refresh that has keys to revisit.
 DELETE FROM georefresh.inbox_row WHERE ctid = ANY (ARRAY(
     SELECT i.ctid FROM georefresh.inbox_row i
     WHERE i.pipeline_id = @pipeline_id AND i.gone AND i.seq <= @applied
       AND (SELECT p.baseline = 'done' FROM georefresh.pipeline p WHERE p.id = @pipeline_id)
+      AND NOT EXISTS (SELECT FROM georefresh.queue q WHERE q.pipeline_id = @pipeline_id AND q.revisit)
       AND (i.version = '' OR i.taken_at < now() - @retention::interval)
     LIMIT @most FOR UPDATE SKIP LOCKED));
 

@@ -15,7 +15,7 @@ SET outbox_pruned = greatest(outbox_pruned,
 WHERE p.id = @pipeline_id;
 
 -- name: PruneVersions :exec
-DELETE FROM georefresh.version v WHERE v.pipeline_id = @pipeline_id AND v.batch = (
+DELETE FROM georefresh.version v WHERE v.pipeline_id = @pipeline_id AND v.batch <= (
     SELECT b.number FROM georefresh.batch b JOIN georefresh.pipeline p ON p.id = b.pipeline_id AND p.last_batch = b.number
     WHERE p.id = @pipeline_id AND b.applied_at < now() - @retention::interval AND b.smoke_failure IS NOT NULL);
 

@@ -9,6 +9,6 @@ SELECT key, op, coalesce(quality <> 'clean', false)::boolean AS repaired, coales
 FROM georefresh_delta ORDER BY n;
 
 -- name: QueuedAfter :many
-SELECT key FROM georefresh.queue WHERE pipeline_id = @pipeline_id AND slow = @slow
+SELECT key FROM georefresh.queue WHERE pipeline_id = @pipeline_id AND slow = @slow AND NOT revisit
   AND left(key, 400) >= left(@after::text, 400) AND (left(key, 400), key) > (left(@after::text, 400), @after::text)
 ORDER BY left(key, 400), key LIMIT @most;
