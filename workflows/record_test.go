@@ -52,6 +52,15 @@ var scenes = map[string]func(recorder){
 		failure := r.last(held).GetWorkflowExecutionFailedEventAttributes().GetFailure()
 		require.Equal(r.T, workflows.ErrorHeld, failure.GetApplicationFailureInfo().GetType())
 	},
+	"rollback": func(r recorder) {
+		r.configure("batch: {rows: 2}")
+		loaded := r.Refresh("p").LastBatch
+		r.insert(5, 7)
+		r.Refresh("p")
+		r.save("rollback-refused", r.run(workflows.Rollback, workflows.RollbackInput{Pipeline: "p", To: new(int64(0))}))
+		done := r.save("rollback", r.run(workflows.Rollback, workflows.RollbackInput{Pipeline: "p", To: &loaded}))
+		require.Equal(r.T, enums.EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED, r.last(done).GetEventType())
+	},
 	"purges": func(r recorder) {
 		var up atomic.Bool
 		cache := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

@@ -20,6 +20,8 @@ import (
 type story struct {
 	*fixture
 	worker *os.Process
+	// loaded is the first load's last batch.
+	loaded int64
 }
 
 var chapters = []struct {
@@ -28,6 +30,7 @@ var chapters = []struct {
 }{
 	{"the first run loads the layer", (*story).load},
 	{"changes arrive, and purge their tiles", (*story).change},
+	{"they are undone, and come back after a resume", (*story).undo},
 	{"a bad row costs one row", (*story).spoil},
 	{"drift is named and repaired", (*story).drift},
 	{"a mass delete is held", (*story).wipe},
@@ -91,7 +94,8 @@ func (s *story) load() {
 	s.configure("", settings...)
 	s.report("check")
 	s.worker = s.SpawnWorker()
-	s.refresh(counts{Inserted: 40})
+	s.loaded = s.refresh(counts{Inserted: 40}).LastBatch
+	s.Exec("CREATE TABLE loaded AS SELECT to_jsonb(t) - 'batch_id' AS content FROM live.t t")
 	s.requireConverged("true")
 
 	s.publish()
@@ -113,6 +117,15 @@ func (s *story) change() {
 	}
 	require.ElementsMatch(s.T, tiles, s.purged(before))
 	require.EqualValues(s.T, 6, s.Int("SELECT count(*) FROM live.t WHERE batch_id IN (SELECT key FROM georefresh.batch WHERE number > $1)", before))
+}
+
+func (s *story) undo() {
+	_, err := s.Wait(s.Start("", workflows.Rollback, workflows.RollbackInput{Pipeline: "p", To: &s.loaded}))
+	require.NoError(s.T, err)
+	s.RequireSame("TABLE loaded", "SELECT to_jsonb(t) - 'batch_id' FROM live.t t")
+	s.Exec("UPDATE georefresh.pipeline SET paused = false")
+	s.refresh(counts{Inserted: 2, Updated: 2, Deleted: 2})
+	s.requireConverged("true")
 }
 
 func (s *story) spoil() {
