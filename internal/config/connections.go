@@ -27,7 +27,7 @@ func (c *Config) uses() map[use]bool {
 		database := databaseAt(p.Source.Database)
 		uses[use{database, p.Source.Database, 1, 0}] = true
 		if p.Source.Capture == CaptureLogical {
-			uses[use{database, "the stream of " + name + ", and its set-up", 0, 2}] = true
+			uses[use{database, "the stream of " + name + ", and a set-up or a count of its lag", 0, 2}] = true
 		}
 	}
 	return uses

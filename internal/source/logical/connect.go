@@ -78,14 +78,14 @@ func hangUp(conn *pgconn.PgConn) {
 	_ = conn.Close(ctx)
 }
 
-// installTurn is full while one of the process's steps sets a pipeline's slot up.
-type installTurn chan struct{}
+// sideTurn is full while the process has a replication connection for a pipeline beside its stream.
+type sideTurn chan struct{}
 
-func (installTurn) Close() error { return nil }
+func (sideTurn) Close() error { return nil }
 
-// awaitInstallTurn keeps the set-up of a pipeline to the one connection that worker.connections allows for.
-func (c *Capture) awaitInstallTurn(ctx context.Context) (done func(), err error) {
-	turn, _ := source.Keep(c.env.Clients, "install "+c.Pipeline.Name, func() (installTurn, error) { return make(installTurn, 1), nil })
+// awaitSideTurn makes set-ups and glances share the one such connection that worker.connections allows for.
+func (c *Capture) awaitSideTurn(ctx context.Context) (done func(), err error) {
+	turn, _ := source.Keep(c.env.Clients, "beside "+c.Pipeline.Name, func() (sideTurn, error) { return make(sideTurn, 1), nil })
 	select {
 	case turn <- struct{}{}:
 		return func() { <-turn }, nil

@@ -81,7 +81,7 @@ func (c *Capture) install(ctx context.Context) error {
 	if needs, err := c.Needs(ctx); err != nil || !needs.Slot && len(needs.Publish) == 0 {
 		return err
 	}
-	done, err := c.awaitInstallTurn(ctx)
+	done, err := c.awaitSideTurn(ctx)
 	if err != nil {
 		return err
 	}

@@ -50,6 +50,11 @@ func (c *Capture) Peek(ctx context.Context, at source.Checkpoint, limit config.B
 
 // glance passes on the keys that the slot has before a place in the log, and leaves them there.
 func (c *Capture) glance(ctx context.Context, until pglogrepl.LSN, s survey, each func(keys []string, changed time.Time) error) error {
+	done, err := c.awaitSideTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer done()
 	stream, err := c.openStream(ctx)
 	if err != nil {
 		return err
