@@ -21,8 +21,8 @@ func TestTheFewestConnectionsWillDo(t *testing.T) {
 	createTable(r.DB, "t", 20)
 	r.Exec(fmt.Sprintf("GRANT CREATE ON DATABASE %s TO %s; ALTER TABLE t OWNER TO %[2]s; ALTER ROLE %[2]s CONNECTION LIMIT 9", r.Name, role))
 	var pipelines string
-	captures := []string{"trigger", "watermark", "snapshot", "trigger"}
-	for i, capture := range captures {
+	kinds := []string{"trigger", "watermark", "snapshot", "trigger"}
+	for i, capture := range kinds {
 		pipelines += fmt.Sprintf(`p%d: {source: {table: t, capture: %s, updated_at: updated_at, scan_every: 1s}, target: {table: live.t%[1]d},
 			batch: {rows: 10}, reindex: always, tiles: {maxzoom: 2, purge: [{type: list, dir: lists}]}}`+"\n", i, capture)
 	}
@@ -30,7 +30,7 @@ func TestTheFewestConnectionsWillDo(t *testing.T) {
 
 	all := func(workflow any, input func(pipeline string) any) {
 		var runs []client.WorkflowRun
-		for i := range captures {
+		for i := range kinds {
 			runs = append(runs, r.Start("", workflow, input(fmt.Sprint("p", i))))
 		}
 		for _, run := range runs {
@@ -40,12 +40,12 @@ func TestTheFewestConnectionsWillDo(t *testing.T) {
 	}
 	r.SpawnWorker() // whose log also has the errors of steps that are retried
 	all(workflows.IncrementalRefresh, func(p string) any { return workflows.RefreshInput{Pipeline: p} })
-	for i := range captures {
+	for i := range kinds {
 		r.Follow(fmt.Sprint("p", i))
 	}
 	r.Exec("UPDATE t SET name = 'second', updated_at = now()")
 	all(workflows.Backfill, func(p string) any { return workflows.BackfillInput{Pipeline: p} })
-	for i := range captures {
+	for i := range kinds {
 		awaitName(r, fmt.Sprint("live.t", i), "second", 20)
 	}
 	require.Contains(t, r.Log(), "msg=reindexed")
