@@ -3,7 +3,6 @@ package sqlc
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,10 +19,6 @@ import (
 )
 
 const (
-	// Batches queue behind a migration that waits for a table, and one of them may be what the
-	// table's holder is waiting for. So it gives way, and before a deadlock would cost anyone a step.
-	migrationSettings = `SET LOCAL lock_timeout = '300ms'; SET LOCAL statement_timeout = 0;
-		SET LOCAL idle_in_transaction_session_timeout = '20s'`
 	giveWayFor = time.Second
 	turnPoll   = 100 * time.Millisecond
 )
@@ -80,10 +75,10 @@ func tryMigrating(ctx context.Context, pool *pgxpool.Pool, migrations fs.FS) err
 	// goose's own lock belongs to a session, which a pooler hands from client to client. This one belongs to a
 	// transaction beside the migration. Nobody queues for it, since that could take up a pooler's last connection.
 	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: beginIdle}, func(tx pgx.Tx) error {
-		var ours bool
-		if err := tx.QueryRow(ctx, "SELECT pg_try_advisory_xact_lock(1735552872)").Scan(&ours); err != nil {
+		// Unlike Exec, a query would keep its snapshot, for which a concurrent index build waits.
+		if taken, err := tx.Exec(ctx, "SELECT WHERE pg_try_advisory_xact_lock(1735552872)"); err != nil {
 			return err
-		} else if !ours {
+		} else if taken.RowsAffected() == 0 {
 			return errNotOurTurn
 		}
 		_, err := provider.Up(ctx)
@@ -98,27 +93,3 @@ const beginIdle = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0"
 const createSchema = LockSchema + `; DO $$ BEGIN
 	IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'georefresh') THEN CREATE SCHEMA georefresh; END IF;
 END $$`
-
-// migrationConnector gives each of goose's transactions the migrationSettings. A session's would not pass a pooler.
-type migrationConnector struct{ driver.Connector }
-
-func (c migrationConnector) Connect(ctx context.Context) (driver.Conn, error) {
-	conn, err := c.Connector.Connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return migrationConn{conn.(*stdlib.Conn)}, nil
-}
-
-type migrationConn struct{ *stdlib.Conn }
-
-func (c migrationConn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
-	tx, err := c.Conn.BeginTx(ctx, options)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := c.ExecContext(ctx, migrationSettings, nil); err != nil {
-		return nil, errors.Join(err, tx.Rollback())
-	}
-	return tx, nil
-}

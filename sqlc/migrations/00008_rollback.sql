@@ -19,5 +19,13 @@ ALTER TABLE georefresh.queue ADD revisit boolean NOT NULL DEFAULT false;
 CREATE INDEX ON georefresh.queue (pipeline_id, left(key, 400)) WHERE revisit;
 
 -- Finds one key's versions. A hash fits a key of any length, and is cheaper to write than text.
-CREATE INDEX ON georefresh.version (hashtextextended(key, pipeline_id), batch);
+-- On a large table, 00012 builds it concurrently. That waits for every old transaction, which a first run must not.
+-- +goose StatementBegin
+DO $$ BEGIN
+    IF pg_relation_size('georefresh.version') < 1024 * 1024 THEN
+        CREATE INDEX version_by_key ON georefresh.version (hashtextextended(key, pipeline_id), batch);
+    END IF;
+END $$;
+-- +goose StatementEnd
+
 CREATE INDEX ON georefresh.batch (pipeline_id, number) WHERE kind = 'load';

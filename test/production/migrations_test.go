@@ -1,12 +1,14 @@
 package production
 
 import (
+	"context"
 	"io/fs"
 	"log/slog"
 	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -104,4 +106,34 @@ func TestMigrationsOnlyAdd(t *testing.T) {
 	for _, breach := range []string{"pipeline.paused", "hold.urgent needs a value", "deleted < 9", "queue.stage bigint"} {
 		assert.Contains(t, found, breach, "the judge must be able to fail")
 	}
+}
+
+func TestALargeTableIsIndexedBesideItsWriters(t *testing.T) {
+	t.Parallel()
+	db := testenv.NewDB(t)
+	require.NoError(t, sqlc.MigrateWith(t.Context(), db.Pool, earlierRelease(t, 7), quiet))
+	const write = "INSERT INTO georefresh.version (pipeline_id, batch, key) SELECT 1, 1, repeat('k', 1000) FROM generate_series(1, $1::int)"
+	db.Exec(write, 1500)
+	apply := db.Begin()
+	_, err := apply.Exec(t.Context(), write, 1)
+	require.NoError(t, err)
+
+	pool, err := pg.Open(db.URL, 2)
+	require.NoError(t, err)
+	defer pool.Close()
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	var migration errgroup.Group
+	migration.Go(func() error { return sqlc.Migrate(ctx, pool) })
+	const index = "SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass('georefresh.version_by_key')"
+	for deadline := time.Now().Add(time.Minute); len(db.Texts(index)) == 0; time.Sleep(25 * time.Millisecond) {
+		require.True(t, time.Now().Before(deadline), "the build should begin while a batch is open")
+	}
+	db.Exec(write, 1)
+	interrupt()
+	require.Error(t, migration.Wait())
+
+	require.NoError(t, apply.Commit(t.Context()))
+	require.NoError(t, sqlc.Migrate(t.Context(), pool))
+	require.Equal(t, "t", db.Text(index))
 }

@@ -124,8 +124,12 @@ func TestTheDocumentedRightsWillDo(t *testing.T) {
 	for _, file := range []string{in.operatorFile, in.serverFile} {
 		require.Contains(t, in.CLI("pause", "trigger", "-c", file).Stderr, "permission denied")
 	}
-	for _, command := range [][]string{{"backfill", "trigger"}, {"remove", "logical", "--yes"}} {
-		succeed(in.Rig, command...)
+	in.Exec("DELETE FROM live.watermark WHERE id = 3")
+	for _, command := range []string{
+		"verify watermark --repair", "rollback trigger --to 1 --yes", "resume trigger", "backfill trigger", "verify trigger", "remove logical --yes",
+	} {
+		succeed(in.Rig, strings.Fields(command)...)
 	}
+	require.EqualValues(t, 3, in.Int("SELECT count(*) FROM live.watermark"))
 	require.NotContains(t, in.Log(), "permission denied")
 }
