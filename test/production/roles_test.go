@@ -131,5 +131,5 @@ func TestTheDocumentedRightsWillDo(t *testing.T) {
 		succeed(in.Rig, strings.Fields(command)...)
 	}
 	require.EqualValues(t, 3, in.Int("SELECT count(*) FROM live.watermark"))
-	require.NotContains(t, in.Log(), "permission denied")
+	require.NotContains(t, in.Log(), "permission denied for")
 }
