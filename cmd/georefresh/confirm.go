@@ -15,6 +15,12 @@ import (
 // pipePatience keeps a script from hanging on a stdin that stays open and silent.
 const pipePatience = 3 * time.Second
 
+// atTerminal reports whether somebody can be asked.
+func (a *app) atTerminal() bool {
+	file, isFile := a.stdin.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd()))
+}
+
 // confirm asks a question, and returns nil only if the answer is yes.
 func (a *app) confirm(ctx context.Context, question string) error {
 	fmt.Fprint(a.stderr, printable(question), " [y/N] ")
@@ -23,8 +29,7 @@ func (a *app) confirm(ctx context.Context, question string) error {
 		line, _ := bufio.NewReader(a.stdin).ReadString('\n') // a failure counts as no answer
 		answers <- line
 	}()
-	file, isFile := a.stdin.(*os.File)
-	terminal := isFile && term.IsTerminal(int(file.Fd()))
+	terminal := a.atTerminal()
 	var silence <-chan time.Time
 	if !terminal {
 		silence = time.After(pipePatience)

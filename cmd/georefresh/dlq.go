@@ -12,8 +12,8 @@ import (
 )
 
 func dlqCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "dlq", Short: "Look at dead letters"}
-	cmd.AddCommand(dlqListCommand(a))
+	cmd := &cobra.Command{Use: "dlq", Short: "List, export, retry or drop dead letters"}
+	cmd.AddCommand(dlqListCommand(a), dlqExportCommand(a), dlqRetryCommand(a), dlqDropCommand(a))
 	return cmd
 }
 

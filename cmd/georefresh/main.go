@@ -39,6 +39,7 @@ var commands = []func(*app) *cobra.Command{
 	scheduleCommand,
 	statusCommand,
 	batchesCommand,
+	historyCommand,
 	rollbackCommand,
 	dlqCommand,
 	pauseCommand,

@@ -19,7 +19,8 @@ func TestRowsComeBackExactly(t *testing.T) {
 	good := f.change("DELETE FROM t WHERE id = 1; UPDATE t SET name = NULL WHERE id = 2")
 	f.change(`INSERT INTO t VALUES (1, 'back', ST_Point(1, 11, 4326)), (11, 'new', ST_Point(11, 10, 4326)), (12, 'brief', ST_Point(12, 10, 4326));
 		UPDATE t SET name = 'x' WHERE id = 2`)
-	bad := f.change(`DELETE FROM t WHERE id IN (3, 12); UPDATE t SET name = 'y' WHERE id IN (2, 5); UPDATE t SET geom = ST_Point(4, 95, 4326) WHERE id = 4`)
+	bad := f.change(`DELETE FROM t WHERE id IN (3, 12); UPDATE t SET name = repeat('y', 600) WHERE id IN (2, 5, 6);
+		UPDATE t SET geom = ST_Point(4, 95, 4326) WHERE id = 4`)
 
 	require.Contains(t, f.refused(1), fmt.Sprintf("a first load keeps no old versions; the earliest that it can go back to is batch %d", loaded.batch))
 	require.Contains(t, f.refused(99), fmt.Sprintf("its last batch is %d", bad.batch))
@@ -32,16 +33,16 @@ func TestRowsComeBackExactly(t *testing.T) {
 	var result workflows.Result
 	f.report(&result, "rollback", "p", "--to", fmt.Sprint(good.batch), "--yes")
 	f.requireAt(good)
-	require.EqualValues(t, []int64{2, 6}, []int64{result.Batches, result.RowsProcessed})
+	require.EqualValues(t, []int64{2, 7}, []int64{result.Batches, result.RowsProcessed})
 	require.Equal(t, []string{"rollback", "rollback"}, f.Texts("SELECT kind || smoke_failure FROM georefresh.batch WHERE number > $1", bad.batch))
 	purged, err := os.ReadFile(filepath.Join(f.Dir, "expired", "p", fmt.Sprint(bad.batch+1), "10.tiles"))
 	require.NoError(t, err)
-	require.Contains(t, string(purged), rig.TileAt(10, 11, 10).String())
+	require.Contains(t, string(purged), rig.TileAt(10, 3, 10).String())
 	require.Equal(t, []string{"{4}"}, f.Texts("SELECT key FROM georefresh.dead_letter"), "the source's row is still bad")
 
 	// The rollback is undone in its turn, in batches that fit fewer bytes.
-	f.configure("", "batch: {rows: 5, bytes: 100B}")
-	require.Greater(t, f.backTo(bad).Batches, int64(2))
+	f.configure("", "batch: {bytes: 1000}")
+	require.EqualValues(t, 3, f.backTo(bad).Batches)
 	f.configure("", "")
 	f.backTo(loaded)
 
@@ -51,8 +52,8 @@ func TestRowsComeBackExactly(t *testing.T) {
 	var foreseen workflows.Result
 	f.report(&foreseen, "refresh", "p", "--dry-run")
 	done := f.Refresh("p")
-	require.Equal(t, []int64{1, 4, 1}, []int64{done.Inserted, done.Updated, done.Deleted})
-	require.Equal(t, []int64{1, 4, 1}, []int64{foreseen.Inserted, foreseen.Updated, foreseen.Deleted})
+	require.Equal(t, []int64{1, 5, 1}, []int64{done.Inserted, done.Updated, done.Deleted})
+	require.Equal(t, []int64{1, 5, 1}, []int64{foreseen.Inserted, foreseen.Updated, foreseen.Deleted})
 	f.requireConverged()
 }
 
