@@ -9,6 +9,8 @@ export GOLANGCI_LINT_CACHE := $(CURDIR)/.dev/lint-cache
 BIN           := .dev/bin
 GOLANGCI_LINT ?= $(BIN)/golangci-lint
 PACKAGES      ?= ./...
+LENGTH        ?= 20m
+SEED          ?= 1
 
 $(BIN)/golangci-lint: TOOL := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 $(BIN)/sqlc:          TOOL := github.com/sqlc-dev/sqlc/cmd/sqlc@v1.31.1
@@ -27,10 +29,10 @@ NODE_MODULES := web/node_modules/.package-lock.json
 MAPLIBRE     := $(addprefix web/maplibre/,LICENSE.txt maplibre-gl.mjs maplibre-gl-worker.mjs maplibre-gl.css)
 
 .NOTPARALLEL:
-.PHONY: help build demo test lint generate maplibre programs
+.PHONY: help build demo test soak soak-mutants lint generate maplibre programs
 
 help: ## list these commands
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
 
 build: maplibre ## build bin/georefresh
 	go build -o bin/georefresh ./cmd/georefresh
@@ -41,6 +43,13 @@ demo: build ## refresh real data on a local PostGIS and Temporal, until Ctrl-C
 test: $(if $(filter ./...,$(PACKAGES)),programs) maplibre ## run the tests on real servers; takes PACKAGES and TESTFLAGS
 	@go build -o $(BIN)/withstack ./internal/devstack/withstack
 	@$(CORPUS_ENV) exec $(BIN)/withstack go test -count=1 -vet=off -timeout=40m $(CORPUS_TAG) $(PACKAGES) $(TESTFLAGS)
+
+# A soak has a deadline of its own.
+soak: ## run every kind of source through faults for 20 minutes; takes LENGTH and SEED
+	GEOREFRESH_TEST_SOAK=$(LENGTH) GEOREFRESH_TEST_SOAK_SEED=$(SEED) go test -count=1 -v -timeout=0 -run TestSoak ./test/soak
+
+soak-mutants: ## take guards out of the product, and see the soak's oracle catch each
+	GEOREFRESH_TEST_MUTANTS=1 GEOREFRESH_TEST_SOAK_SEED=$(SEED) go test -count=1 -v -timeout=0 -run TestMutants ./test/soak
 
 lint: $(GOLANGCI_LINT) $(BIN)/workflowcheck $(BIN)/sqlc $(NODE_MODULES) ## run golangci-lint, go vet, workflowcheck, sqlc diff and tsc
 	$(GOLANGCI_LINT) run ./...
