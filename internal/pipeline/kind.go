@@ -8,6 +8,7 @@ import (
 	"github.com/georefresh/georefresh/internal/layout"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/source"
+	"github.com/georefresh/georefresh/internal/source/spool"
 	"github.com/georefresh/georefresh/internal/source/table"
 	"github.com/georefresh/georefresh/internal/source/watermark"
 )
@@ -28,7 +29,11 @@ var kinds = map[string]kind{
 		describe: describeRelation,
 		open: func(env source.Env) (source.Reader, source.Capture) {
 			t := newTable(env)
-			return t, watermark.New(t)
+			return t, watermark.New(env, t)
+		},
+		prefix: watermark.Footprint,
+		remove: func(ctx context.Context, env source.Env, footprint string) error {
+			return spool.New(env, footprint, nil).Remove(ctx)
 		},
 	},
 }

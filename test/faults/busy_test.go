@@ -38,3 +38,19 @@ func TestRunEndsHoweverBusyTheSourceIs(t *testing.T) {
 		f.requireSound()
 	})
 }
+
+func TestRowsThatKeepChangingStillGetTheirTurn(t *testing.T) {
+	inBothModes(t, func(t *testing.T, s settings) {
+		f := setup(t, s, 25)
+		f.Exec(`
+			CREATE FUNCTION stir() RETURNS trigger LANGUAGE plpgsql AS $$
+			BEGIN UPDATE public.t SET name = name || '+' WHERE id > NEW.id; RETURN NULL; END $$`)
+		f.startWorker("w")
+		f.Refresh("p")
+
+		f.Exec("CREATE TRIGGER stir AFTER UPDATE ON live.t FOR EACH ROW WHEN (NEW.id % 10 = 0) EXECUTE FUNCTION stir()")
+		f.rename(1, 25)
+		require.Equal(t, counts{Batches: 3, Updated: 25}, countsOf(f.Refresh("p")))
+		require.Zero(t, f.Int("SELECT count(*) FROM georefresh.spool_chunk"))
+	})
+}

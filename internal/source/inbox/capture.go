@@ -154,7 +154,10 @@ func (i *Inbox) Peek(ctx context.Context, at source.Checkpoint, limit config.Bat
 	c, s, err := i.verify(ctx, at)
 	for more := true; err == nil && more; more = c.Until != nil || c.Seq < s.LastSeq {
 		var page source.Page
-		if page, err = i.nextPage(ctx, &c, s, limit); err == nil {
+		if c.Until == nil {
+			c.Until = &mark{s.LastSeq, s.Position}
+		}
+		if page, err = i.cutPage(ctx, &c, limit); err == nil {
 			err = each(page)
 		}
 	}
@@ -162,10 +165,24 @@ func (i *Inbox) Peek(ctx context.Context, at source.Checkpoint, limit config.Bat
 }
 
 // nextPage moves a checkpoint past the next keys of the backlog under way, or else of a new one.
-func (i *Inbox) nextPage(ctx context.Context, c *checkpoint, s *state, limit config.Batch) (page source.Page, err error) {
-	if c.Until == nil {
+//
+// A backfill or a rival run may take a delivery meanwhile, which moves each row that it
+// replaces to the inbox's end. The backlog then goes on to there, or it would end without that row.
+func (i *Inbox) nextPage(ctx context.Context, c *checkpoint, s *state, limit config.Batch) (source.Page, error) {
+	for from := *c; ; *c = from {
 		c.Until = &mark{s.LastSeq, s.Position}
+		page, err := i.cutPage(ctx, c, limit)
+		if err != nil || page.More {
+			return page, err
+		}
+		if s, err = i.current(ctx, i.db()); err != nil || s.LastSeq == c.Seq {
+			return page, err
+		}
 	}
+}
+
+// cutPage moves a checkpoint past the next keys before its Until.
+func (i *Inbox) cutPage(ctx context.Context, c *checkpoint, limit config.Batch) (page source.Page, err error) {
 	rows, err := sqlc.New(i.db()).InboxPage(ctx, sqlc.InboxPageParams{PipelineID: i.ID, After: c.Seq, Until: c.Until.Seq, Most: int32(limit.Rows + 1)})
 	var size config.Bytes
 	for n, row := range rows {

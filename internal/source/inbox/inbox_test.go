@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/source"
 	"github.com/georefresh/georefresh/internal/source/inbox"
 )
@@ -133,6 +134,16 @@ func TestEvents(t *testing.T) {
 			f.expect(f.take("id=1 n=c", "id=2 -", "id=3 n=d", "id=8 -"), "{2} gone", "{3} 3, d", "{8} gone")
 			f.expect(f.take("id=2 -", "id=3 n=d"))
 			require.Contains(f, string(f.at), `"position": 3`)
+		},
+		"a backlog does not end without a row that a backfill has replaced meanwhile": func(f *fixture) {
+			f.begin(events, "id=9 n=z")
+			f.send("id=1 n=a", "id=2 n=b", "id=3 n=c")
+			page, err := f.inbox.Detect(f.Context(), f.at, config.Batch{Rows: 2, Bytes: 1e6})
+			require.NoError(f, err)
+			f.store(page.Next)
+			f.send("id=3 n=d")
+			require.NoError(f, f.inbox.Mend(f.Context()))
+			f.expect(f.take(), "{3} 3, d")
 		},
 		"a key that no event has mentioned is not missing": func(f *fixture) {
 			f.begin(events, "id=1", "id=2 -")

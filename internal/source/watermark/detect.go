@@ -8,19 +8,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/georefresh/georefresh/internal/config"
-	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/source"
-)
-
-// phase is the part of the table that a pass is in. NULL has no place in an
-// order, so rows with one in the column or in the key get their own turn.
-type phase int
-
-const (
-	valued phase = iota
-	unvalued
-	partialKeys
-	through
+	"github.com/georefresh/georefresh/internal/source/spool"
+	"github.com/georefresh/georefresh/internal/source/table"
 )
 
 // writtenSince is the SQL for the row versions of that transaction and later ones.
@@ -37,22 +27,10 @@ func (c *Capture) Detect(ctx context.Context, at source.Checkpoint, limit config
 	if err != nil {
 		return page, err
 	}
-	if p.Pass == nil {
-		if err := c.observe(ctx, &p); err != nil {
-			return page, err
-		}
-		if err := c.sumUp(ctx, &p); err != nil {
-			return page, err
-		}
+	page, resumed, err := c.resume(ctx, &p, limit)
+	if err == nil && !resumed {
+		page, err = c.begin(ctx, &p, limit)
 	}
-	err = c.Snapshot(ctx, func(tx pgx.Tx) error {
-		w, err := c.verify(ctx, tx, &p)
-		if err != nil {
-			return err
-		}
-		page, err = c.page(ctx, tx, &p, w, limit)
-		return err
-	})
 	if err != nil {
 		return page, err
 	}
@@ -63,82 +41,80 @@ func (c *Capture) Detect(ctx context.Context, at source.Checkpoint, limit config
 	return page, err
 }
 
-// page reads the pass's next keys, and moves its cursor past them.
-func (c *Capture) page(ctx context.Context, tx pgx.Tx, p *position, w column, limit config.Batch) (page source.Page, err error) {
-	type entry struct {
-		Key   string
-		Value *string
+// resume reads the next page of the pass under way, if there is one. A pass whose
+// list is gone is given up, which loses nothing, since the floor has not moved yet.
+func (c *Capture) resume(ctx context.Context, p *position, limit config.Batch) (page source.Page, resumed bool, err error) {
+	if p.Pass == nil {
+		return page, false, nil
 	}
-	var before []pass // the cursor before each key
-	for p.Pass.Phase != through && !page.More {
-		room := limit.Rows - len(page.Keys)
-		var entries []entry
-		if query, args := c.query(*p, w); query != "" {
-			if entries, err = pg.Structs[entry](ctx, tx, fmt.Sprintf("%s LIMIT %d", query, room+1), args...); err != nil {
-				return page, c.Explain(err)
-			}
-		}
-		for _, e := range entries[:min(room, len(entries))] {
-			page.Keys, before = append(page.Keys, e.Key), append(before, *p.Pass)
-			p.Pass.Key, p.Pass.Value = &e.Key, e.Value
-		}
-		if page.More = len(entries) > room; !page.More {
-			p.Pass.Phase, p.Pass.Key, p.Pass.Value = p.Pass.Phase+1, nil, nil
-		}
+	err = c.Snapshot(ctx, func(tx pgx.Tx) error {
+		_, err := c.verify(ctx, tx, p)
+		return err
+	})
+	if err != nil {
+		return page, false, err
 	}
-
-	n, err := c.FitIn(ctx, tx, page.Keys, limit.Bytes)
-	if err == nil && n < len(page.Keys) {
-		page.Keys, page.More, *p.Pass = page.Keys[:n], true, before[n]
+	if page, p.Spooled, err = c.spool.Page(ctx, p.Spooled, limit); source.AsGap(err) != nil {
+		p.Pass, p.Spooled = nil, spool.Cursor{}
+		return source.Page{}, false, nil
 	}
-	return page, err
+	return page, true, err
 }
 
-// query selects the rest of the pass's present phase, in the cursor's order. It
-// is "" where the table's constraints rule the phase out.
-func (c *Capture) query(p position, w column) (query string, args []any) {
-	key, cursor := c.Key(), p.Pass
-	var where, order, after string
-	switch {
-	case cursor.Phase == valued:
-		where, order = p.Floor.Bound.above(w)+" AND "+key.Whole("t"), w.sql()+", "+key.Columns("t")
-		if cursor.Key != nil {
-			value := pg.Literal(*cursor.Value) + "::" + w.Bare
-			after = fmt.Sprintf("%s >= %s AND (%s) > (%s, %s)", w.sql(), value, order, value, key.Typed("$1::text"))
+// begin opens a pass, and returns its first page. Only a pass of several pages goes through the spool.
+func (c *Capture) begin(ctx context.Context, p *position, limit config.Batch) (page source.Page, err error) {
+	rest := &listing{capture: c}
+	err = c.list(ctx, p, func(keys []string) error {
+		if page.Keys = append(page.Keys, keys...); len(page.Keys) <= limit.Rows {
+			return nil
 		}
-	case cursor.Phase == unvalued && !w.NotNull:
-		where, order = w.sql()+" IS NULL AND "+key.Whole("t"), key.Columns("t")
-		after = key.Compare("t", ">", "$1::text")
-	case cursor.Phase == partialKeys && key.Nullable():
-		where, order = fmt.Sprintf("(%s OR %s IS NULL) AND %s", p.Floor.Bound.above(w), w.sql(), key.Partial("t")), key.Text("t")
-		after = order + " > $1::text"
-	default:
-		return "", nil
+		page.Keys, keys = page.Keys[:limit.Rows], page.Keys[limit.Rows:]
+		return rest.add(ctx, keys)
+	})
+	if err != nil {
+		return page, err
 	}
-	if cursor.Key != nil {
-		where, args = where+" AND "+after, []any{*cursor.Key}
+	if len(page.Keys) > 1 {
+		n, err := c.Fit(ctx, page.Keys, limit.Bytes)
+		if err != nil {
+			return page, err
+		}
+		if err := rest.add(ctx, page.Keys[n:]); err != nil {
+			return page, err
+		}
+		page.Keys = page.Keys[:n]
 	}
-	return fmt.Sprintf("SELECT %s AS georefresh_key, %s::text AS georefresh_value FROM %s t WHERE %s AND %s AND %s ORDER BY %s",
-		key.Text("t"), w.sql(), c.Name(), where, c.writtenSince(p.Seen), c.timely(p, w), order), args
+	if page.More = rest.span.InBacklog(); page.More {
+		p.Spooled = rest.span
+	}
+	return page, nil
 }
 
-// timely is the SQL that leaves a row written since the pass began to the next one, so
-// that the pass ends however busy the source is; but not if the floor may pass it.
-func (c *Capture) timely(p position, w column) string {
-	early := "NOT " + c.writtenSince(p.Pass.XMax)
-	switch {
-	case c.IsTable():
-	case p.Newest == nil:
-		early = "true"
-	case w.IsInteger():
-		early = w.sql() + " IS NULL"
-	default: // a value up to now can only have been written since
-		early = fmt.Sprintf("(%s <= %s) IS NOT TRUE", w.sql(), w.now())
+// list opens a pass, and hands all its keys to each, from one snapshot. A cursor in the
+// column's order would never reach a row that is written again before each of its turns.
+func (c *Capture) list(ctx context.Context, p *position, each func(keys []string) error) error {
+	if err := c.observe(ctx, p); err != nil {
+		return err
 	}
-	if p.Newest == nil {
-		return early
+	if same, err := c.sumUp(ctx, p); same || err != nil {
+		return err
 	}
-	return fmt.Sprintf("(%s <= %s OR %s)", w.sql(), w.literal(*p.Newest), early)
+	return c.Snapshot(ctx, func(tx pgx.Tx) error {
+		w, err := c.verify(ctx, tx, p)
+		if err != nil {
+			return err
+		}
+		// Each kind of row has its own query, since an OR would keep the planner from an index under a view.
+		rows := func(where string) string {
+			return fmt.Sprintf("(SELECT %s AS georefresh_key FROM %s t WHERE %s AND %s ORDER BY %s, %s)",
+				c.Key().Text("t"), c.Name(), where, c.writtenSince(p.Seen), w.sql(), c.Key().Columns("t"))
+		}
+		query := rows(p.Floor.Bound.above(w))
+		if !w.NotNull {
+			query += " UNION ALL " + rows(w.sql()+" IS NULL")
+		}
+		return c.Explain(table.EachPart(ctx, tx, query, nil, each))
+	})
 }
 
 // pending is a query of the keys, and values, of all rows that are yet to be read.

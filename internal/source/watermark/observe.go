@@ -58,9 +58,7 @@ func (c *Capture) observe(ctx context.Context, p *position) error {
 		return err
 	}
 	p.Pass = &pass{Floor: p.Floor.rise(w, seen)}
-	return c.DB.QueryRow(ctx, `
-		SELECT pg_snapshot_xmin(s)::text::bigint, pg_snapshot_xmax(s)::text::bigint FROM pg_current_snapshot() s`,
-	).Scan(&p.Pass.XMin, &p.Pass.XMax)
+	return c.DB.QueryRow(ctx, "SELECT pg_snapshot_xmin(pg_current_snapshot())::text::bigint").Scan(&p.Pass.XMin)
 }
 
 // newest returns the column's highest value. Timestamps in the future do not

@@ -5,22 +5,32 @@ import (
 
 	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/source"
+	"github.com/georefresh/georefresh/internal/source/spool"
 )
 
-// Peek implements [source.Capture]. Detect writes nothing, so it serves as it is.
+// Peek implements [source.Capture].
 func (c *Capture) Peek(ctx context.Context, at source.Checkpoint, limit config.Batch, each func(source.Page) error) error {
 	p, err := decode(at)
 	if err != nil {
 		return err
 	}
-	for resumed := p.Pass != nil; ; {
-		page, err := c.Detect(ctx, at, limit)
+	for p.Pass != nil {
+		page, resumed, err := c.resume(ctx, &p, limit)
 		if err != nil {
 			return err
+		} else if !resumed {
+			break
 		}
-		if err := each(page); err != nil || !page.More && !resumed {
+		if err := each(page); err != nil {
 			return err
 		}
-		at, resumed = page.Next, resumed && page.More
+		if !page.More {
+			p.finish()
+		}
 	}
+	head, err := c.spool.Head(ctx)
+	if err != nil {
+		return err
+	}
+	return c.spool.Peek(ctx, head.Cursor, limit, func(_ spool.Head, add func([]string) error) error { return c.list(ctx, &p, add) }, each)
 }

@@ -30,46 +30,30 @@ func (c *Capture) columns(ctx context.Context, db pg.DB, relation uint32) ([]pg.
 // digest sums up the rows above a floor, and those with no value. Each kind has its
 // own query, since an OR would keep the planner from an index under a view.
 func (c *Capture) digest(ctx context.Context, tx pgx.Tx, w column, f floor) (digest string, err error) {
-	value := w.sql()
-	if !w.IsInteger() { // a pass may leave out a row whose time comes while it runs
-		value += ", " + w.sql() + " <= " + w.now()
-	}
 	row := fmt.Sprintf("SELECT hashtextextended(ROW(%s, %s)::text, 0) AS hash FROM %s t WHERE ",
-		value, pg.List(c.Layout.Inputs, func(_ int, i layout.Input) string { return "t." + pg.Name(i.Name) }), c.Name())
+		w.sql(), pg.List(c.Layout.Inputs, func(_ int, i layout.Input) string { return "t." + pg.Name(i.Name) }), c.Name())
 	err = tx.QueryRow(ctx, "SELECT coalesce(sum(hash), 0)::text FROM ("+row+f.Bound.above(w)+" UNION ALL "+row+w.sql()+" IS NULL) r").Scan(&digest)
 	return digest, c.Explain(err)
 }
 
-// sumUp notes the digest for a pass that has just opened, and ends the pass if it would find nothing.
-func (c *Capture) sumUp(ctx context.Context, p *position) error {
+// sumUp notes the digest for a pass that has just opened, and reports whether the pass would find nothing.
+func (c *Capture) sumUp(ctx context.Context, p *position) (same bool, err error) {
 	if c.IsTable() {
-		return nil
+		return false, nil
 	}
 	w, err := c.column(ctx, c.DB, p.State.Table)
 	if err != nil {
-		return err
+		return false, err
 	}
-	return c.Snapshot(ctx, func(tx pgx.Tx) error {
-		next, err := c.digest(ctx, tx, w, p.Pass.Floor)
-		if err != nil {
+	err = c.Snapshot(ctx, func(tx pgx.Tx) (err error) {
+		if p.Pass.Digest, err = c.digest(ctx, tx, w, p.Pass.Floor); err != nil || p.Digest == "" {
 			return err
 		}
-		// The pass leaves out the rows written since it opened, so they must not count as read.
-		var late bool
-		err = tx.QueryRow(ctx, fmt.Sprintf("SELECT EXISTS (SELECT FROM %s t WHERE %s AND NOT %s)",
-			c.Name(), p.Pass.Floor.Bound.above(w), c.timely(*p, w))).Scan(&late)
-		if err != nil || late {
-			return c.Explain(err)
-		}
-		if p.Pass.Digest = next; p.Digest == "" {
-			return nil
-		}
 		now, err := c.digest(ctx, tx, w, p.Floor)
-		if now == p.Digest {
-			p.Pass.Phase = through
-		}
+		same = now == p.Digest
 		return err
 	})
+	return same, err
 }
 
 // unchanged reports whether a digest shows that nothing is pending.

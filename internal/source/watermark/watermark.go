@@ -15,20 +15,26 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/source"
+	"github.com/georefresh/georefresh/internal/source/spool"
 	"github.com/georefresh/georefresh/internal/source/table"
 )
 
 // Capture is a [source.Capture].
 type Capture struct {
 	*table.Table
+	state *pgxpool.Pool
+	spool *spool.Spool
 }
 
 // New returns the capture of a table.
-func New(t *table.Table) *Capture { return &Capture{Table: t} }
+func New(env source.Env, t *table.Table) *Capture {
+	return &Capture{Table: t, state: env.State, spool: spool.New(env, Footprint, t)}
+}
 
 // position is the checkpoint.
 type position struct {
@@ -42,22 +48,19 @@ type position struct {
 	// Digest stands in for Seen where the source is no table, and so has no transaction IDs.
 	// It sums up the rows above the floor as they were before the last pass read them.
 	Digest string `json:"digest,omitempty"`
-	// Pass is the backlog under way, if any.
-	Pass *pass `json:"pass,omitempty"`
+	// Pass is the backlog under way, if any, and Spooled the rest of its keys. Workers that keep a
+	// cursor under "pass" do not know these, nor we theirs; either then begins the pass again.
+	Pass    *pass        `json:"listed,omitempty"`
+	Spooled spool.Cursor `json:"spooled,omitzero"`
 }
 
-// pass is one sweep upwards from the floor, and then through the rows that have no value.
+// pass is one reading of the rows above the floor, and of those that have no value.
 type pass struct {
-	// XMin and XMax are those of the snapshot at its start.
+	// XMin is that of the snapshot at its start.
 	XMin uint64 `json:"xmin"`
-	XMax uint64 `json:"xmax"`
 	// Floor and Digest take effect once the pass is through.
 	Floor  floor  `json:"floor"`
 	Digest string `json:"digest,omitempty"`
-	// The cursor: the last row's value and key.
-	Value *string `json:"value,omitempty"`
-	Key   *string `json:"key,omitempty"`
-	Phase phase   `json:"phase"`
 }
 
 func decode(at source.Checkpoint) (p position, err error) {
@@ -148,7 +151,7 @@ func (c *Capture) Start(ctx context.Context) (source.Checkpoint, error) {
 		}
 		first.Floor.settle(open)
 	}
-	if err := c.sumUp(ctx, &p); err != nil { // the floor may have risen
+	if _, err := c.sumUp(ctx, &p); err != nil { // the floor may have risen
 		return nil, err
 	}
 	p.finish() // the baseline stands in for this pass
@@ -212,7 +215,7 @@ func (c *Capture) adopt(ctx context.Context, tx pgx.Tx, p position, w column, ad
 		if err != nil {
 			return err
 		}
-		// A pass that is under way may be past any of its rows.
+		// A pass that is under way has listed none of its rows.
 		skipped := "true"
 		if p.Pass == nil {
 			skipped = fmt.Sprintf("(%s AND %s) IS NOT TRUE", p.Floor.Bound.above(w), c.writtenSince(p.Seen))
@@ -247,9 +250,3 @@ func (c *Capture) Install(ctx context.Context) error {
 
 // Grants implements [source.Capture].
 func (c *Capture) Grants(string) []string { return nil }
-
-// Release implements [source.Capture]. The source keeps nothing for us.
-func (c *Capture) Release(context.Context, source.Checkpoint) error { return nil }
-
-// Footprint implements [source.Capture].
-func (c *Capture) Footprint() string { return "" }
