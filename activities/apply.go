@@ -32,11 +32,16 @@ type ApplyResult struct {
 	Repaired    int64 `json:"repaired,omitempty"`
 	Snapped     int64 `json:"snapped,omitempty"`
 	Quarantined int64 `json:"quarantined,omitempty"`
+	// Warnings are those of the gates.
+	Warnings []string `json:"warnings,omitempty"`
 
 	// CaughtUp saves the run a last Detect.
 	CaughtUp bool `json:"caught_up,omitempty"`
 	Paused   bool `json:"paused,omitempty"`
 }
+
+// maxWarnings bounds the result of a following run's term.
+const maxWarnings = 100
 
 func (r *ApplyResult) add(more ApplyResult) {
 	r.Batch = max(r.Batch, more.Batch)
@@ -48,6 +53,7 @@ func (r *ApplyResult) add(more ApplyResult) {
 	r.Repaired += more.Repaired
 	r.Snapped += more.Snapped
 	r.Quarantined += more.Quarantined
+	r.Warnings = append(r.Warnings, more.Warnings[:min(len(more.Warnings), maxWarnings-len(r.Warnings))]...)
 }
 
 // Apply commits a stage as one batch. If it is repeated, it returns the first result.
@@ -61,7 +67,7 @@ func (a *Activities) Apply(ctx context.Context, in ApplyInput) (ApplyResult, err
 func applyStage(ctx context.Context, p *pipeline.Pipeline, in ApplyInput) (ApplyResult, error) {
 	b, err := apply.Job{
 		DB: p.DB, Config: p.Config, Target: p.Target, Pipeline: p.State, Definition: p.Hash,
-		Key: in.BatchKey, RunID: in.Run, Rereads: p.Capture.Rereads(),
+		Key: in.BatchKey, RunID: in.Run, Rereads: p.Capture.Rereads(), Survey: survey(p),
 	}.Run(ctx)
 	switch {
 	case errors.Is(err, apply.ErrPaused):
@@ -76,6 +82,7 @@ func applyStage(ctx context.Context, p *pipeline.Pipeline, in ApplyInput) (Apply
 		Batch: b.Number, Inserted: b.Inserted, Updated: b.Updated, Deleted: b.Deleted, Unchanged: b.Unchanged,
 		Clean: b.Clean, Repaired: b.Repaired, Snapped: b.Snapped, Quarantined: b.Quarantined,
 	}
+	result.Warnings = gateWarnings(p, b)
 	if err := retention.Stages(ctx, p); err != nil || in.Until.IsZero() {
 		return result, err
 	}

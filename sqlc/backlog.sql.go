@@ -130,11 +130,13 @@ func (q *Queries) CountQueued(ctx context.Context, pipelineID int32) (int64, err
 }
 
 const decideHolds = `-- name: DecideHolds :many
-UPDATE georefresh.hold SET decision = $1::text WHERE pipeline_id = $2 RETURNING pipeline_id, backfill, filter, deletes, applied, layer_rows, decision, held_at
+UPDATE georefresh.hold SET decision = $1::text
+WHERE pipeline_id = $2 AND (decision IS NULL OR NOT $3::boolean)
+RETURNING pipeline_id, backfill, filter, deletes, applied, layer_rows, decision, held_at
 `
 
-func (q *Queries) DecideHolds(ctx context.Context, decision string, pipelineID int32) ([]Hold, error) {
-	rows, err := q.db.Query(ctx, decideHolds, decision, pipelineID)
+func (q *Queries) DecideHolds(ctx context.Context, decision string, pipelineID int32, onlyOpen bool) ([]Hold, error) {
+	rows, err := q.db.Query(ctx, decideHolds, decision, pipelineID, onlyOpen)
 	if err != nil {
 		return nil, err
 	}

@@ -23,11 +23,12 @@ func (q *Queries) ClearLetters(ctx context.Context, pipelineID int32) error {
 
 const countDeletes = `-- name: CountDeletes :one
 
-SELECT count(*) FROM georefresh_delta WHERE op = 'delete'
+SELECT count(*) FROM georefresh_delta WHERE op = 'delete' OR op = 'slow' AND old_active AND NOT new_active
 `
 
 // Look-ups by key are written as subqueries, which the planner cannot turn into
 // a quadratic join when its statistics of these busy tables are stale.
+// A shape that is bound for the slow path, and has turned inactive, counts now: the queue is not held.
 func (q *Queries) CountDeletes(ctx context.Context) (int64, error) {
 	row := q.db.QueryRow(ctx, countDeletes)
 	var count int64
@@ -37,7 +38,7 @@ func (q *Queries) CountDeletes(ctx context.Context) (int64, error) {
 
 const deletesRejected = `-- name: DeletesRejected :one
 SELECT EXISTS (
-    SELECT FROM georefresh_delta d WHERE d.op = 'delete' AND (
+    SELECT FROM georefresh_delta d WHERE (d.op = 'delete' OR d.op = 'slow' AND d.old_active AND NOT d.new_active) AND (
         SELECT l.rejected FROM georefresh.dead_letter l
         WHERE l.pipeline_id = $1 AND left(l.key, 400) = left(d.key, 400) AND l.key = d.key LIMIT 1))
 `
@@ -77,8 +78,8 @@ func (q *Queries) Dequeue(ctx context.Context, arg DequeueParams) error {
 }
 
 const enqueue = `-- name: Enqueue :exec
-INSERT INTO georefresh.queue (pipeline_id, stage, key, slow)
-SELECT $1, $2, key, op = 'slow' FROM georefresh_delta WHERE op IN ('slow', 'later')
+INSERT INTO georefresh.queue (pipeline_id, stage, key, slow, was_active)
+SELECT $1, $2, key, op = 'slow', new_active IS TRUE FROM georefresh_delta WHERE op IN ('slow', 'later')
 `
 
 func (q *Queries) Enqueue(ctx context.Context, pipelineID int32, stage int64) error {
@@ -110,7 +111,7 @@ func (q *Queries) FillPayloads(ctx context.Context, names []string) error {
 
 const keepRejected = `-- name: KeepRejected :exec
 UPDATE georefresh_delta d SET op = 'known'
-WHERE d.op = 'delete' AND (
+WHERE (d.op = 'delete' OR d.op = 'slow' AND d.old_active AND NOT d.new_active) AND (
     SELECT l.rejected FROM georefresh.dead_letter l
     WHERE l.pipeline_id = $1 AND left(l.key, 400) = left(d.key, 400) AND l.key = d.key LIMIT 1)
 `
@@ -128,6 +129,17 @@ FROM georefresh_delta WHERE op IN ('insert', 'update', 'delete')
 
 func (q *Queries) KeepVersions(ctx context.Context, pipelineID int32, batch int64) error {
 	_, err := q.db.Exec(ctx, keepVersions, pipelineID, batch)
+	return err
+}
+
+const leaveDeletes = `-- name: LeaveDeletes :exec
+DELETE FROM georefresh_delta d WHERE d.op = 'delete' AND (
+    SELECT q.was_active FROM georefresh.queue q
+    WHERE q.pipeline_id = $1 AND left(q.key, 400) = left(d.key, 400) AND q.key = d.key LIMIT 1)
+`
+
+func (q *Queries) LeaveDeletes(ctx context.Context, pipelineID int32) error {
+	_, err := q.db.Exec(ctx, leaveDeletes, pipelineID)
 	return err
 }
 
@@ -158,7 +170,7 @@ func (q *Queries) Refuse(ctx context.Context, op string, numbers []int32, reason
 
 const rejectDeletes = `-- name: RejectDeletes :exec
 UPDATE georefresh_delta SET op = 'rejected', reason = $1::text, new_vals = old_vals, new_geom = old_geom
-WHERE op = 'delete'
+WHERE op = 'delete' OR op = 'slow' AND old_active AND NOT new_active
 `
 
 func (q *Queries) RejectDeletes(ctx context.Context, reason string) error {

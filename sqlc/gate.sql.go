@@ -71,7 +71,7 @@ func (q *Queries) DropOpenHold(ctx context.Context, pipelineID int32, backfill b
 
 const endGateHolds = `-- name: EndGateHolds :exec
 WITH ended AS (
-    SELECT h.id, h.decision IS NOT NULL AND EXISTS (SELECT FROM georefresh.queue q WHERE q.pipeline_id = $1) AS queued
+    SELECT h.id, h.decision IS NOT NULL AND EXISTS (SELECT FROM georefresh.queue q WHERE q.pipeline_id = $1 AND NOT q.revisit) AS queued
     FROM georefresh.gate_hold h WHERE h.pipeline_id = $1 AND h.lane = $2 AND (h.filter = $3 OR $3 = '{}')),
 moved AS (
     UPDATE georefresh.gate_hold SET lane = 'queue', filter = '{}' WHERE id IN (SELECT id FROM ended WHERE queued))
@@ -86,7 +86,7 @@ func (q *Queries) EndGateHolds(ctx context.Context, pipelineID int32, lane strin
 
 const endQueueHolds = `-- name: EndQueueHolds :exec
 DELETE FROM georefresh.gate_hold h
-WHERE h.pipeline_id = $1 AND h.lane = 'queue' AND NOT EXISTS (SELECT FROM georefresh.queue q WHERE q.pipeline_id = $1)
+WHERE h.pipeline_id = $1 AND h.lane = 'queue' AND NOT EXISTS (SELECT FROM georefresh.queue q WHERE q.pipeline_id = $1 AND NOT q.revisit)
 `
 
 func (q *Queries) EndQueueHolds(ctx context.Context, pipelineID int32) error {
@@ -186,19 +186,20 @@ func (q *Queries) GateMemory(ctx context.Context, pipelineID int32) ([]byte, err
 
 const growth = `-- name: Growth :one
 SELECT (count(*) FILTER (WHERE new_active) - count(*) FILTER (WHERE old_active))::bigint AS active_rows,
-       count(*) FILTER (WHERE op = 'delete') AS deletes
+       count(*) FILTER (WHERE op = 'delete') AS deletes, count(*) AS written
 FROM georefresh_delta WHERE op IN ('insert', 'update', 'delete')
 `
 
 type GrowthRow struct {
 	ActiveRows int64
 	Deletes    int64
+	Written    int64
 }
 
 func (q *Queries) Growth(ctx context.Context) (GrowthRow, error) {
 	row := q.db.QueryRow(ctx, growth)
 	var i GrowthRow
-	err := row.Scan(&i.ActiveRows, &i.Deletes)
+	err := row.Scan(&i.ActiveRows, &i.Deletes, &i.Written)
 	return i, err
 }
 
@@ -222,21 +223,19 @@ SELECT count(*) FILTER (WHERE d.op = 'dead' AND NOT starts_with(d.reason, $1::te
            SELECT true FROM georefresh.dead_letter l
            WHERE l.pipeline_id = $2 AND left(l.key, 400) = left(d.key, 400) AND l.key = d.key AND l.reason = d.reason
            LIMIT 1) IS NULL) AS letters,
-       count(*) FILTER (WHERE d.op IN ('insert', 'update', 'delete')) AS written,
        count(*) FILTER (WHERE d.op = 'same') AS unchanged
 FROM georefresh_delta d
 `
 
 type NewLettersRow struct {
 	Letters   int64
-	Written   int64
 	Unchanged int64
 }
 
 func (q *Queries) NewLetters(ctx context.Context, rejected string, pipelineID int32) (NewLettersRow, error) {
 	row := q.db.QueryRow(ctx, newLetters, rejected, pipelineID)
 	var i NewLettersRow
-	err := row.Scan(&i.Letters, &i.Written, &i.Unchanged)
+	err := row.Scan(&i.Letters, &i.Unchanged)
 	return i, err
 }
 
@@ -279,7 +278,7 @@ UPDATE georefresh_delta
 SET op = CASE op WHEN 'delete' THEN 'rejected' ELSE 'dead' END, reason = $1::text,
     new_vals = CASE op WHEN 'delete' THEN old_vals ELSE new_vals END,
     new_geom = CASE op WHEN 'delete' THEN old_geom ELSE new_geom END
-WHERE n = ANY ($2::integer[])
+WHERE n = ANY ($2::integer[]) AND op IN ('insert', 'update', 'delete')
 `
 
 func (q *Queries) RejectRows(ctx context.Context, reason string, numbers []int32) error {
@@ -304,4 +303,16 @@ UPDATE georefresh.batch SET warnings = $3 WHERE pipeline_id = $1 AND number = $2
 func (q *Queries) SetWarnings(ctx context.Context, pipelineID int32, number int64, warnings []byte) error {
 	_, err := q.db.Exec(ctx, setWarnings, pipelineID, number, warnings)
 	return err
+}
+
+const waitsInQueue = `-- name: WaitsInQueue :one
+SELECT (EXISTS (SELECT FROM georefresh_delta WHERE op IN ('slow', 'later'))
+    OR EXISTS (SELECT FROM georefresh.queue WHERE pipeline_id = $1 AND NOT revisit))::boolean
+`
+
+func (q *Queries) WaitsInQueue(ctx context.Context, pipelineID int32) (bool, error) {
+	row := q.db.QueryRow(ctx, waitsInQueue, pipelineID)
+	var column_1 bool
+	err := row.Scan(&column_1)
+	return column_1, err
 }

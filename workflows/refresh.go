@@ -111,6 +111,7 @@ func (r *run) baseline(ctx workflow.Context, reason string) error {
 	}
 	r.Progress.Child, r.LooseEnds = "", true
 	r.Result.merge(loaded)
+	r.warn(loaded.Warnings...)
 	return nil
 }
 

@@ -137,6 +137,7 @@ func (r *run) add(applied activities.ApplyResult) { r.addSum(applied, min(applie
 
 func (r *run) addSum(applied activities.ApplyResult, batches int64) {
 	r.LooseEnds = true
+	r.warn(applied.Warnings...)
 	r.Result.merge(Result{
 		Batches: batches, LastBatch: applied.Batch, Paused: applied.Paused,
 		Inserted: applied.Inserted, Updated: applied.Updated, Deleted: applied.Deleted, Unchanged: applied.Unchanged,

@@ -62,7 +62,7 @@ type Result struct {
 
 // The types of the temporal.ApplicationError with which a run fails.
 const (
-	// ErrorHeld is a mass delete that waits to be approved or rejected.
+	// ErrorHeld is a mass delete, or a change that has failed a gate, which waits to be approved or rejected.
 	ErrorHeld = activities.ErrorHeld
 	// ErrorRemoved is a pipeline that was removed while it ran.
 	ErrorRemoved = activities.ErrorRemoved

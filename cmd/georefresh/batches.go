@@ -49,6 +49,9 @@ func printBatches(w io.Writer, name string, batches []status.Batch) {
 	}
 	printColumns(w, rows)
 	for _, b := range batches {
+		for _, warning := range b.Warnings {
+			fmt.Fprintf(w, "batch %d has a warning of the %s\n", b.Number, printable(warning.String()))
+		}
 		if b.SmokeTest == status.SmokeFailed {
 			fmt.Fprintf(w, "batch %d failed its smoke test: %s\n", b.Number, printable(b.SmokeFailure))
 		}

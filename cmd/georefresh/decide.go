@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/georefresh/georefresh/internal/gate"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/sqlc"
 	"github.com/georefresh/georefresh/starter"
@@ -17,17 +18,18 @@ import (
 )
 
 func approveCommand(a *app) *cobra.Command {
-	return decideCommand(a, sqlc.Approve, "approved", "Apply a held mass delete, read afresh; or else add the source's new columns")
+	return decideCommand(a, sqlc.Approve, "approved", "Apply what is held, read afresh; or else add the source's new columns")
 }
 
 func rejectCommand(a *app) *cobra.Command {
-	return decideCommand(a, sqlc.Reject, "rejected", "Keep the rows of a held mass delete, as dead letters; or else leave the source's new columns out")
+	return decideCommand(a, sqlc.Reject, "rejected", "Make dead letters of what is held, and go on; or else leave the source's new columns out")
 }
 
 // settledHold is a hold, and the run that carried the decision on it out.
 type settledHold struct {
 	Deletes   int64            `json:"deletes"`
 	LayerRows int64            `json:"layer_rows"`
+	Gates     []gate.Objection `json:"gates"`
 	Backfill  bool             `json:"backfill"`
 	Result    workflows.Result `json:"result"`
 }
@@ -55,7 +57,12 @@ func decideCommand(a *app, decision, past, short string) *cobra.Command {
 			}
 			return a.report(s, func(w io.Writer) {
 				for _, h := range s.Holds {
-					fmt.Fprintf(w, "%s: %s the delete of %s of %s rows\n", s.Pipeline, past, humanize.Comma(h.Deletes), humanize.Comma(h.LayerRows))
+					if h.Deletes > 0 {
+						fmt.Fprintf(w, "%s: %s the delete of %s of %s rows\n", s.Pipeline, past, humanize.Comma(h.Deletes), humanize.Comma(h.LayerRows))
+					}
+					for _, o := range h.Gates {
+						fmt.Fprintf(w, "%s: %s what was held at the %s\n", s.Pipeline, past, printable(o.String()))
+					}
 					printRunResult(w, h.Result)
 				}
 				for _, name := range s.Columns {
@@ -121,7 +128,7 @@ func (a *app) settleHolds(ctx context.Context, r *pipeline.Runtime, name, decisi
 			}
 			return s.Refresh(ctx, workflows.RefreshInput{Pipeline: name}, o)
 		})
-		// A run that is held again has found more deletes than were approved, and that voids the decision.
+		// A run that is held again has found more than was decided on, and asks anew.
 		if err != nil && !isHeld(err) || result.Paused {
 			next := "the next refresh"
 			if h.Backfill {
@@ -132,7 +139,9 @@ func (a *app) settleHolds(ctx context.Context, r *pipeline.Runtime, name, decisi
 		if err != nil {
 			return nil, err
 		}
-		settled = append(settled, settledHold{Deletes: h.Deletes, LayerRows: h.LayerRows, Backfill: h.Backfill, Result: result})
+		settled = append(settled, settledHold{
+			Deletes: h.Deletes, LayerRows: h.LayerRows, Gates: append([]gate.Objection{}, h.Gates...), Backfill: h.Backfill, Result: result,
+		})
 	}
 	return settled, nil
 }

@@ -60,6 +60,9 @@ func printPreview(w io.Writer, r *preview.Result) {
 		fmt.Fprintf(w, "It would be held for `georefresh approve %s`, since it deletes %s of the layer's %s.\n",
 			r.Pipeline, humanize.Comma(r.Held.Deletes), counted(r.Held.LayerRows, "row", "rows"))
 	}
+	for _, o := range r.HeldBy {
+		fmt.Fprintf(w, "It would be held for `georefresh approve %s` by the %s.\n", r.Pipeline, printable(o.String()))
+	}
 	if r.Paused {
 		fmt.Fprintf(w, "%[1]s is paused, so a refresh does nothing until `georefresh resume %[1]s`.\n", r.Pipeline)
 	}

@@ -59,6 +59,9 @@ func statusNotes(s status.Pipeline) (notes []string) {
 	}
 	for _, h := range s.Holds {
 		held := fmt.Sprintf("a delete of %s of %s rows", humanize.Comma(h.Deletes), humanize.Comma(h.LayerRows))
+		if h.Deletes == 0 {
+			held = fmt.Sprintf("a change that fails the gate %s (%s)", h.Gate, h.Reason)
+		}
 		if h.Decision == nil {
 			notef("%s is held; run `georefresh approve %[2]s` or `georefresh reject %[2]s`", held, s.Name)
 		} else {

@@ -17,6 +17,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/gate"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/target"
 	"github.com/georefresh/georefresh/sqlc"
@@ -36,6 +37,8 @@ type Job struct {
 	RunID string
 	// Rereads is set where the capture also hands over rows that have not changed.
 	Rereads bool
+	// Survey, if set, shows the gates the rest of a backlog that has been held.
+	Survey func(context.Context, sqlc.Backlog) *gate.Review
 }
 
 // Outcomes other than a commit. Nothing has been written, and nothing is lost:
@@ -64,6 +67,11 @@ type batch struct {
 	backlog sqlc.Backlog
 	// firstLoad is set for a range of a first load, which shares the lock with the other ranges.
 	firstLoad bool
+	// trial is set where the target's stand-in is written.
+	trial  bool
+	review *gate.Review
+	// waitsInQueue is set in a held batch if keys have been put off, or would have been.
+	waitsInQueue bool
 
 	// number is 0 until the batch is recorded, and stays so if it has nothing to record.
 	number int64
@@ -76,7 +84,7 @@ func (j Job) Run(ctx context.Context) (sqlc.Batch, error) {
 	if err != nil {
 		return sqlc.Batch{}, fmt.Errorf("the batch key %q has no stage number: %w", j.Key, err)
 	}
-	b := &batch{Job: j, firstLoad: j.Pipeline.Baseline == sqlc.BaselineLoading}
+	b := &batch{Job: j, firstLoad: j.Pipeline.Baseline == sqlc.BaselineLoading, review: gate.NewReview(j.Config.Gates)}
 	err = pg.Write(ctx, j.DB, func(tx pgx.Tx) error {
 		b.tx, b.q = tx, sqlc.New(tx)
 		if err := b.claim(ctx, stage); err != nil {
@@ -113,7 +121,7 @@ func (j Job) Run(ctx context.Context) (sqlc.Batch, error) {
 // claim decides whether this attempt is the one that commits.
 func (b *batch) claim(ctx context.Context, stage int64) error {
 	lock := b.q.LockPipeline
-	if b.firstLoad {
+	if b.firstLoad && len(b.Config.Gates) == 0 { // a gate must see the ranges that came before
 		lock = b.q.SharePipeline
 	}
 	err := lock(ctx, b.Pipeline.ID)

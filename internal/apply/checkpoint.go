@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 
+	"github.com/georefresh/georefresh/internal/gate"
 	"github.com/georefresh/georefresh/sqlc"
 )
 
@@ -10,6 +11,9 @@ import (
 func moveCheckpoint(ctx context.Context, b *batch) error {
 	switch {
 	case b.backlog.Kind == sqlc.KindQueue:
+		if err := gate.Release(ctx, b.q, b.backlog); err != nil {
+			return err
+		}
 		return b.q.DeleteBacklog(ctx, b.backlog.ID)
 	case b.change.FromVersion == nil:
 		return nil

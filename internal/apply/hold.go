@@ -8,18 +8,13 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/georefresh/georefresh/internal/fault"
-	"github.com/georefresh/georefresh/internal/pg"
+	"github.com/georefresh/georefresh/internal/gate"
 	"github.com/georefresh/georefresh/sqlc"
 )
 
-// HeldError is the error of a backlog that waits for an operator's decision.
-type HeldError struct {
-	Deletes, Rows int64
-}
-
-func (h *HeldError) Error() string {
-	return fmt.Sprintf("held: the pending change would delete %d of the layer's %d rows", h.Deletes, h.Rows)
+// MassDelete words the hold on a mass delete as a gate's.
+func MassDelete(deletes, rows int64) gate.Objection {
+	return gate.Objection{Gate: "hold", Type: "mass_delete", Reason: fmt.Sprintf("the pending change would delete %d of the layer's %d rows", deletes, rows)}
 }
 
 // holdMassDeletes is the gate that keeps a surprise from wiping the map. It
@@ -39,7 +34,7 @@ func holdMassDeletes(ctx context.Context, b *batch) error {
 	if rowsAreBack, err := b.judgeDeletes(ctx, deletes); err != nil || !rowsAreBack {
 		return err
 	}
-	return ClearHold(ctx, b.q, b.backlog)
+	return clearMassDelete(ctx, b.q, b.backlog)
 }
 
 func (b *batch) countDeletes(ctx context.Context) (int64, error) {
@@ -84,39 +79,15 @@ func (b *batch) judgeDeletes(ctx context.Context, deletes int64) (rowsAreBack bo
 	return false, nil
 }
 
-// ClearHold ends the hold on a backlog that is through, and uses up the decision on it.
-func ClearHold(ctx context.Context, q *sqlc.Queries, backlog sqlc.Backlog) error {
+func clearMassDelete(ctx context.Context, q *sqlc.Queries, backlog sqlc.Backlog) error {
 	return q.ClearHold(ctx, backlog.PipelineID, backlog.Kind == sqlc.KindBackfill, backlog.Filter)
 }
 
-// placeHold records the hold, once the batch's transaction is undone, and returns
-// the error that ends the run. The backlog goes, so that the next run judges afresh.
-func (b *batch) placeHold(ctx context.Context, held *HeldError) error {
-	err := pg.Write(ctx, b.DB, func(tx pgx.Tx) error {
-		q := sqlc.New(tx)
-		if err := q.LockPipeline(ctx, b.Pipeline.ID); err != nil {
-			return err
-		}
-		// The lock was free for a moment, and another run may have dealt with this change.
-		if _, err := q.TakeChange(ctx, b.change.ID); errors.Is(err, pgx.ErrNoRows) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if err := q.VoidStage(ctx, b.stage.Number); err != nil {
-			return err
-		}
-		if err := q.DropBacklog(ctx, b.backlog.ID); err != nil {
-			return err
-		}
-		return q.PlaceHold(ctx, sqlc.PlaceHoldParams{
-			PipelineID: b.Pipeline.ID, Backfill: b.backlog.Kind == sqlc.KindBackfill, Filter: b.backlog.Filter,
-			Deletes: held.Deletes, Applied: b.backlog.Deleted, LayerRows: held.Rows,
-		})
-	})
-	if err != nil {
-		return err
+// leaveDeletes takes out of a queue's batch the rows that have turned inactive while they waited.
+// They are left to the capture, so that they come before the hold with all the other deletes.
+func leaveDeletes(ctx context.Context, b *batch) error {
+	if b.backlog.Kind != sqlc.KindQueue {
+		return nil
 	}
-	return fault.Permanentf(fmt.Sprintf("run `georefresh approve %[1]s` to apply it, or `georefresh reject %[1]s` to keep the rows; "+
-		"the hold also clears once the source has them again", b.Pipeline.Name), "%w", held)
+	return b.q.LeaveDeletes(ctx, b.Pipeline.ID)
 }

@@ -9,16 +9,17 @@ type step func(context.Context, *batch) error
 var steps = []step{
 	compare,
 
-	// Gates see what would be written. One may take rows out of that, or return a *HeldError.
+	// The hold sees what would be written, and the gates what has been. Each may take rows out of that, or return a *HeldError.
+	leaveDeletes,
 	holdMassDeletes,
-
-	merge,
+	gated(merge),
 
 	// From here on, the delta says what was written and what was refused.
 	clearLetters,
 	queueRows,
 	keepDigests,
 	record,
+	keepReview,
 	moveCheckpoint,
 
 	recorded(fileLetters),

@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/georefresh/georefresh/internal/gate"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/sqlc"
 )
@@ -19,6 +20,8 @@ type Trial struct {
 	// Backlog is the one that the rows belong to. The trial adds its deletes to it.
 	// Without one, no hold is judged.
 	Backlog *sqlc.Backlog
+	// Review, if there is a backlog, adds up what the gates find. The rows pass as if they were approved.
+	Review *gate.Review
 	// Written, if set, reports the keys that an earlier trial found to need a write.
 	// The target would have their rows by now.
 	Written func(key string) bool
@@ -37,7 +40,7 @@ type Verdict struct {
 
 // Run judges the rows. It leaves tx read-only.
 func (t Trial) Run(ctx context.Context, tx pgx.Tx) (v Verdict, err error) {
-	b := &batch{Job: t.Job, tx: tx, q: sqlc.New(tx)}
+	b := &batch{Job: t.Job, tx: tx, q: sqlc.New(tx), trial: true, review: t.Review}
 	if err := b.createStandIn(ctx); err != nil {
 		return v, err
 	}
@@ -53,7 +56,11 @@ func (t Trial) Run(ctx context.Context, tx pgx.Tx) (v Verdict, err error) {
 	if v.Held, err = t.judgeHold(ctx, b); err != nil {
 		return v, err
 	}
-	if err := b.writeStandIn(ctx); err != nil {
+	write := writeStandIn
+	if t.Backlog != nil {
+		write = gated(write)
+	}
+	if err := write(ctx, b); err != nil {
 		return v, err
 	}
 	if _, err := b.draftLetters(ctx); err != nil {
@@ -110,10 +117,13 @@ func (b *batch) createStandIn(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if gate.NeedIndex(b.Config.Gates) {
+		create = append(create, b.Target.IndexStandIn())
+	}
 	return pg.ExecAll(ctx, b.tx, create...)
 }
 
-func (b *batch) writeStandIn(ctx context.Context) error {
+func writeStandIn(ctx context.Context, b *batch) error {
 	rows, err := b.q.RowsToWrite(ctx)
 	if err != nil {
 		return err

@@ -16,6 +16,7 @@ import (
 
 	"github.com/georefresh/georefresh/internal/apply"
 	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/gate"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/source"
@@ -62,6 +63,9 @@ func behind(state sqlc.Pipeline, since time.Time) bool {
 func Detect(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, since time.Time, recentDeletes int64) (Next, error) {
 	if p.State.Baseline != sqlc.BaselineDone {
 		return Next{BaselineDue: p.State.BaselineReason}, nil
+	}
+	if next, err := fromHeldQueue(ctx, p); err != nil || next.Change != 0 {
+		return next, err
 	}
 	revisits, err := revisitsAfter(ctx, p, "")
 	if err != nil {
@@ -220,8 +224,11 @@ func passOver(ctx context.Context, p *pipeline.Pipeline, backlog sqlc.Backlog, p
 		page.Next = p.State.Checkpoint
 	}
 	if page.Next == nil {
-		_, err := sqlc.New(p.DB).MarkCaughtUp(ctx, backlog.OpenedAt, p.State.ID, p.State.CheckpointVersion)
-		return err
+		q := sqlc.New(p.DB)
+		if marked, err := q.MarkCaughtUp(ctx, backlog.OpenedAt, p.State.ID, p.State.CheckpointVersion); err != nil || marked == 0 {
+			return err
+		}
+		return gate.Release(ctx, q, backlog) // what was held has vanished
 	}
 	return p.Locked(ctx, func(tx pgx.Tx, _ sqlc.Pipeline) error {
 		return apply.MoveCheckpoint(ctx, sqlc.New(tx), backlog, p.State.CheckpointVersion, page.Next, false)
@@ -232,7 +239,10 @@ func passOver(ctx context.Context, p *pipeline.Pipeline, backlog sqlc.Backlog, p
 // The gate in Apply sees all of a backlog that has only one batch.
 func needsForetelling(ctx context.Context, p *pipeline.Pipeline, backlog sqlc.Backlog, page source.Page) (bool, error) {
 	hold, err := refreshHold(ctx, p)
-	return hold != nil && hold.Decision == nil || backlog.ID == 0 && page.More, err
+	if due := hold != nil && hold.Decision == nil || backlog.ID == 0 && page.More; due || err != nil || backlog.ID == 0 {
+		return due, err
+	}
+	return gateHolds(ctx, p, sqlc.KindRefresh) // the rows may have come back since
 }
 
 // foretell counts the pending changes and, if there are enough of them to be
@@ -243,7 +253,7 @@ func foretell(ctx context.Context, p *pipeline.Pipeline, backlog sqlc.Backlog) (
 		return 0, 0, err
 	}
 	revisits, err := sqlc.New(p.DB).CountRevisits(ctx, p.State.ID)
-	if pending = lag.Changes + revisits; err != nil || !p.Config.Hold.Exceeds(backlog.Deleted+pending, backlog.LayerRows) {
+	if pending = lag.Changes + revisits; err != nil || !p.Config.HoldsDeletes(backlog.Deleted+pending, backlog.LayerRows) {
 		return pending, 0, err
 	}
 	err = vanishing(ctx, p, func(keys []string) error {

@@ -2,6 +2,7 @@ package backlog
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 
 	"github.com/georefresh/georefresh/internal/pipeline"
@@ -51,7 +52,7 @@ func (p *Peek) Captured(ctx context.Context) error {
 	} else if err != nil {
 		return explainGap(p.Pipeline, err)
 	}
-	return p.queued(ctx)
+	return p.Queued(ctx)
 }
 
 // open returns the backlog that begins with a page. Only the first is foretold, as the checkpoint stays.
@@ -72,15 +73,25 @@ func (p *Peek) open(ctx context.Context, first bool, page source.Page) (*sqlc.Ba
 	return &backlog, err
 }
 
-// Baseline goes through a read of the whole source, and the target's rows that it lacks.
-func (p *Peek) Baseline(ctx context.Context) error {
+// Backfill goes through a backfill's or a baseline's read of the source, and the target's rows that it lacks.
+func (p *Peek) Backfill(ctx context.Context, kind string, filter source.Filter) error {
 	// The hold must know of all the deletes before the first change, and the changes are not kept.
-	plan := &planner{Pipeline: p.Pipeline, add: func(context.Context, source.Selection, int) error { return nil }}
+	plan := &planner{Pipeline: p.Pipeline, filter: filter, add: func(context.Context, source.Selection, int) error { return nil }}
 	if err := plan.sweepTarget(ctx); err != nil {
 		return err
 	}
-	backlog := &sqlc.Backlog{Kind: sqlc.KindBaseline, Filter: wholeLayer, LayerRows: plan.swept, ExpectedDeletes: plan.deletes}
-	plan.add = func(ctx context.Context, s source.Selection, _ int) error { return p.try(ctx, backlog, s) }
+	stored, err := json.Marshal(filter)
+	if err != nil {
+		return err
+	}
+	backlog := &sqlc.Backlog{Kind: kind, Filter: stored, LayerRows: plan.swept, ExpectedDeletes: plan.deletes}
+	if !filter.IsZero() {
+		backlog.LayerRows = p.State.ActiveRows
+	}
+	plan.add = func(ctx context.Context, s source.Selection, _ int) error {
+		s.Filter = filter
+		return p.try(ctx, backlog, s)
+	}
 	if err := plan.cut(ctx); err != nil {
 		return err
 	}
@@ -114,8 +125,8 @@ func (p *Peek) slowly(ctx context.Context, least int) error {
 	return nil
 }
 
-// queued goes through the keys that earlier runs have put off.
-func (p *Peek) queued(ctx context.Context) error {
+// Queued goes through the keys that earlier runs have put off.
+func (p *Peek) Queued(ctx context.Context) error {
 	err := p.eachQueued(ctx, true, func(keys []string) error {
 		p.slow = append(p.slow, keys...)
 		return p.slowly(ctx, slowKeys)

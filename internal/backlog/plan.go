@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/gate"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/source"
@@ -79,6 +80,11 @@ func backfill(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, filte
 	}
 	if err := p.Source.Probe(ctx, filter); err != nil {
 		return Plan{}, err
+	}
+	if gate.NeedIndex(p.Config.Gates) {
+		if err := buildSpatialIndex(ctx, p); err != nil {
+			return Plan{}, err
+		}
 	}
 	if plan.Backlog, err = store(ctx, sqlc.New(p.DB), backlog); err != nil {
 		return Plan{}, err

@@ -83,6 +83,7 @@ func (c *pipelineChecker) run(ctx context.Context) error {
 		c.drafted = p
 		c.fail(c.targetSetup(ctx, p))
 		c.fail(c.newColumns(ctx, p))
+		c.fail(c.gates(ctx, p))
 		risks = p.Risks
 	} else if c.target != nil {
 		c.notef(Change, "the next run sets up the target %s", c.settings.Target.Table)

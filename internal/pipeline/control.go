@@ -2,13 +2,10 @@ package pipeline
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/georefresh/georefresh/internal/config"
-	"github.com/georefresh/georefresh/internal/source"
 	"github.com/georefresh/georefresh/sqlc"
 )
 
@@ -33,28 +30,6 @@ func (r *Runtime) SetPaused(ctx context.Context, name string, paused bool) error
 		}
 		return q.SetPaused(ctx, now.ID, paused)
 	})
-}
-
-// Decided is a hold that has been decided on.
-type Decided struct {
-	Deletes, LayerRows int64
-	// Backfill is set where a backfill with this filter carries the decision out. Otherwise a refresh does.
-	Backfill bool
-	Filter   source.Filter
-}
-
-// Decide approves or rejects all that is held, and returns what that was.
-func (p *Pipeline) Decide(ctx context.Context, decision string) (decided []Decided, err error) {
-	err = p.Locked(ctx, func(tx pgx.Tx, now sqlc.Pipeline) error {
-		holds, err := sqlc.New(tx).DecideHolds(ctx, decision, now.ID)
-		for _, h := range holds {
-			d := Decided{Deletes: h.Deletes, LayerRows: h.LayerRows, Backfill: h.Backfill}
-			err = errors.Join(err, json.Unmarshal(h.Filter, &d.Filter))
-			decided = append(decided, d)
-		}
-		return err
-	})
-	return decided, err
 }
 
 // FindAny is Find, also for a pipeline that the configuration no longer has.

@@ -93,7 +93,7 @@ func baseline(ctx context.Context, p *pipeline.Pipeline, progress func(int64)) (
 		w.dirty.AddAll()
 	}
 	if due.Compared = p.State.ID != 0 && len(setup.Statements) == 0; due.Compared {
-		if err := w.peek.Baseline(ctx); err != nil {
+		if err := w.peek.Backfill(ctx, sqlc.KindBaseline, source.Filter{}); err != nil {
 			return nil, err
 		}
 	}

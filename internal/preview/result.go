@@ -2,6 +2,7 @@ package preview
 
 import (
 	"github.com/georefresh/georefresh/internal/apply"
+	"github.com/georefresh/georefresh/internal/gate"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/tile"
@@ -36,6 +37,8 @@ type Result struct {
 	Held     *Hold     `json:"held,omitempty"`
 	Baseline *Baseline `json:"baseline,omitempty"`
 	Warnings []string  `json:"warnings,omitempty"`
+	// HeldBy has the gates that would hold the change.
+	HeldBy []gate.Objection `json:"held_by,omitempty"`
 }
 
 // Hold is a mass delete that would wait for approval.

@@ -1,6 +1,7 @@
 package preview
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/georefresh/georefresh/internal/apply"
 	"github.com/georefresh/georefresh/internal/backlog"
+	"github.com/georefresh/georefresh/internal/gate"
 	"github.com/georefresh/georefresh/internal/invalidate"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/pipeline"
@@ -26,10 +28,14 @@ type walk struct {
 	keys     *keySet
 	read     int64
 	progress func(int64)
+	review   *gate.Review
+	// surveying is set where only the review is wanted.
+	surveying bool
 }
 
 func newWalk(p *pipeline.Pipeline, progress func(int64)) *walk {
 	w := &walk{Pipeline: p, result: newResult(p), dirty: tile.NewSet(p.Config.Tiles.Grid()), keys: newKeySet(maxKeys), progress: progress}
+	w.review = gate.NewReview(p.Config.Gates)
 	w.peek = &backlog.Peek{Pipeline: p, Try: w.try, Read: w.keys.has}
 	return w
 }
@@ -42,15 +48,15 @@ func (w *walk) judge(ctx context.Context, in *sqlc.Backlog, change backlog.Chang
 	stage := transform.Job{Config: w.Config, Reader: w.Source, Target: w.Target, Selected: change.Selected, Slow: change.Slow, NoDeletes: change.Queued}
 	trial := apply.Trial{
 		Job:     apply.Job{Config: w.Config, Target: w.Target, Pipeline: w.State, Key: apply.Key("dry-run", 0), Rereads: w.Capture.Rereads()},
-		Backlog: in, Written: w.keys.written,
+		Backlog: in, Review: w.review, Written: w.keys.written,
 	}
 	dirty = tile.NewSet(w.dirty.Grid())
 	err = pg.Write(ctx, w.DB, func(tx pgx.Tx) (err error) {
 		if err := stage.Try(ctx, tx); err != nil {
 			return err
 		}
-		if v, err = trial.Run(ctx, tx); err != nil {
-			return err
+		if v, err = trial.Run(ctx, tx); err != nil || w.surveying {
+			return cmp.Or(err, errUndo)
 		}
 		shapes, args := trial.Shapes()
 		if err := invalidate.Mark(ctx, w.Pipeline, tx, dirty, shapes, args...); err != nil {
@@ -94,7 +100,10 @@ func (w *walk) try(ctx context.Context, in *sqlc.Backlog, change backlog.Change)
 }
 
 func (w *walk) finish() *Result {
-	w.result.Tiles = tilesOf(w.dirty)
+	w.result.Tiles, w.result.HeldBy = tilesOf(w.dirty), w.review.Found.Holds()
+	for _, warning := range w.review.Found.Warnings() {
+		w.result.Warnings = append(w.result.Warnings, warning.String())
+	}
 	if w.keys.overflowed && w.result.Baseline == nil { // a baseline reads no key twice
 		w.result.Warnings = append(w.result.Warnings,
 			fmt.Sprintf("beyond the first %d keys, one that was written several times may be counted as often", maxKeys))

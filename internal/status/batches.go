@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/georefresh/georefresh/internal/gate"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/sqlc"
 )
@@ -39,6 +40,8 @@ type Batch struct {
 	Checksum     string `json:"checksum"`
 	SmokeTest    string `json:"smoke_test"`
 	SmokeFailure string `json:"smoke_failure,omitempty"`
+	// Warnings are those of the gates.
+	Warnings []gate.Objection `json:"warnings"`
 }
 
 // Batches returns a pipeline's latest batches, the newest first. A limit of 0 means all.
@@ -56,7 +59,7 @@ func Batches(ctx context.Context, r *pipeline.Runtime, name string, limit int) (
 			Number: b.Number, Key: b.Key, Kind: b.Kind, AppliedAt: b.AppliedAt.UTC(), DurationMS: b.DurationMs,
 			Inserted: b.Inserted, Updated: b.Updated, Deleted: b.Deleted, Unchanged: b.Unchanged,
 			Clean: b.Clean, Repaired: b.Repaired, Snapped: b.Snapped, RowsFailed: b.Quarantined, DirtyTiles: b.DirtyTiles,
-			Checksum: checksum(b.Checksum), SmokeTest: SmokePassed,
+			Checksum: checksum(b.Checksum), SmokeTest: SmokePassed, Warnings: gate.WarningsOf(b),
 		}
 		if b.SmokeFailure == nil {
 			batch.SmokeTest = SmokePending

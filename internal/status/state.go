@@ -3,7 +3,6 @@ package status
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 
 	"github.com/georefresh/georefresh/internal/pipeline"
@@ -45,18 +44,9 @@ func (s *Pipeline) readState(ctx context.Context, p *pipeline.Pipeline) (err err
 		s.LastBatch, s.LastBatchAt = b.Number, utc(&b.AppliedAt)
 	}
 
-	holds, err := q.Holds(ctx, id)
-	if err != nil {
+	if err := s.readHolds(ctx, q, id); err != nil {
 		return err
 	}
-	for _, h := range holds {
-		hold := Hold{Deletes: h.Deletes, LayerRows: h.LayerRows, Backfill: h.Backfill, Decision: h.Decision, HeldAt: h.HeldAt.UTC()}
-		if err := json.Unmarshal(h.Filter, &hold.Filter); err != nil {
-			return err
-		}
-		s.Holds = append(s.Holds, hold)
-	}
-
 	return s.readCaches(ctx, p)
 }
 

@@ -13,14 +13,13 @@ import (
 	"time"
 
 	"github.com/georefresh/georefresh/internal/pipeline"
-	"github.com/georefresh/georefresh/internal/source"
 	"github.com/georefresh/georefresh/sqlc"
 )
 
 // The states of a pipeline. Where several fit, the first here is given.
 const (
 	Paused  = "paused"
-	Held    = "held"    // a mass delete waits for a decision
+	Held    = "held"    // a change waits for a decision
 	Failed  = "failed"  // no run has succeeded since one failed
 	New     = "new"     // it has not run yet
 	Loading = "loading" // its baseline is due or under way
@@ -62,18 +61,6 @@ type Pipeline struct {
 	Retrying      []Retry  `json:"retrying"`
 	// Verification is nil until the pipeline has been verified.
 	Verification *Verification `json:"verification"`
-}
-
-// Hold is a mass delete that has not been carried out.
-type Hold struct {
-	Deletes   int64 `json:"deletes"`
-	LayerRows int64 `json:"layer_rows"`
-	// Backfill is set if a backfill, with this filter, met it.
-	Backfill bool `json:"backfill"`
-	source.Filter
-	// Decision is nil until somebody approves or rejects it.
-	Decision *string   `json:"decision"`
-	HeldAt   time.Time `json:"held_at"`
 }
 
 // Cache is how far one cache is behind.

@@ -67,7 +67,9 @@ ON CONFLICT (pipeline_id, backfill) DO UPDATE
 SET filter = excluded.filter, deletes = excluded.deletes, applied = excluded.applied, layer_rows = excluded.layer_rows, decision = NULL;
 
 -- name: DecideHolds :many
-UPDATE georefresh.hold SET decision = @decision::text WHERE pipeline_id = @pipeline_id RETURNING *;
+UPDATE georefresh.hold SET decision = @decision::text
+WHERE pipeline_id = @pipeline_id AND (decision IS NULL OR NOT @only_open::boolean)
+RETURNING *;
 
 -- name: ClearHold :exec
 -- Work on the whole layer settles a hold on any part of it.

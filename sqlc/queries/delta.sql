@@ -2,23 +2,29 @@
 -- a quadratic join when its statistics of these busy tables are stale.
 
 -- name: CountDeletes :one
-SELECT count(*) FROM georefresh_delta WHERE op = 'delete';
+-- A shape that is bound for the slow path, and has turned inactive, counts now: the queue is not held.
+SELECT count(*) FROM georefresh_delta WHERE op = 'delete' OR op = 'slow' AND old_active AND NOT new_active;
 
 -- name: RejectDeletes :exec
 UPDATE georefresh_delta SET op = 'rejected', reason = @reason::text, new_vals = old_vals, new_geom = old_geom
-WHERE op = 'delete';
+WHERE op = 'delete' OR op = 'slow' AND old_active AND NOT new_active;
 
 -- name: KeepRejected :exec
 UPDATE georefresh_delta d SET op = 'known'
-WHERE d.op = 'delete' AND (
+WHERE (d.op = 'delete' OR d.op = 'slow' AND d.old_active AND NOT d.new_active) AND (
     SELECT l.rejected FROM georefresh.dead_letter l
     WHERE l.pipeline_id = $1 AND left(l.key, 400) = left(d.key, 400) AND l.key = d.key LIMIT 1);
 
 -- name: DeletesRejected :one
 SELECT EXISTS (
-    SELECT FROM georefresh_delta d WHERE d.op = 'delete' AND (
+    SELECT FROM georefresh_delta d WHERE (d.op = 'delete' OR d.op = 'slow' AND d.old_active AND NOT d.new_active) AND (
         SELECT l.rejected FROM georefresh.dead_letter l
         WHERE l.pipeline_id = $1 AND left(l.key, 400) = left(d.key, 400) AND l.key = d.key LIMIT 1));
+
+-- name: LeaveDeletes :exec
+DELETE FROM georefresh_delta d WHERE d.op = 'delete' AND (
+    SELECT q.was_active FROM georefresh.queue q
+    WHERE q.pipeline_id = $1 AND left(q.key, 400) = left(d.key, 400) AND q.key = d.key LIMIT 1);
 
 -- name: RowsToWrite :one
 SELECT coalesce(array_agg(n) FILTER (WHERE new_active IS NULL), '{}')::integer[] AS removes,
@@ -66,8 +72,8 @@ DELETE FROM georefresh.queue WHERE ctid = ANY (ARRAY(
     WHERE EXISTS (SELECT FROM georefresh.queue any_key WHERE any_key.pipeline_id = $1)));
 
 -- name: Enqueue :exec
-INSERT INTO georefresh.queue (pipeline_id, stage, key, slow)
-SELECT $1, $2, key, op = 'slow' FROM georefresh_delta WHERE op IN ('slow', 'later');
+INSERT INTO georefresh.queue (pipeline_id, stage, key, slow, was_active)
+SELECT $1, $2, key, op = 'slow', new_active IS TRUE FROM georefresh_delta WHERE op IN ('slow', 'later');
 
 -- name: Tally :one
 SELECT count(*) FILTER (WHERE op = 'insert') AS inserted,

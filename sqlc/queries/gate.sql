@@ -28,7 +28,7 @@ DELETE FROM georefresh.hold WHERE pipeline_id = $1 AND backfill = $2 AND filter 
 -- name: EndGateHolds :exec
 -- A decision goes on to cover the keys that its backlog has put off.
 WITH ended AS (
-    SELECT h.id, h.decision IS NOT NULL AND EXISTS (SELECT FROM georefresh.queue q WHERE q.pipeline_id = $1) AS queued
+    SELECT h.id, h.decision IS NOT NULL AND EXISTS (SELECT FROM georefresh.queue q WHERE q.pipeline_id = $1 AND NOT q.revisit) AS queued
     FROM georefresh.gate_hold h WHERE h.pipeline_id = $1 AND h.lane = $2 AND (h.filter = $3 OR $3 = '{}')),
 moved AS (
     UPDATE georefresh.gate_hold SET lane = 'queue', filter = '{}' WHERE id IN (SELECT id FROM ended WHERE queued))
@@ -36,16 +36,20 @@ DELETE FROM georefresh.gate_hold WHERE id IN (SELECT id FROM ended WHERE NOT que
 
 -- name: EndQueueHolds :exec
 DELETE FROM georefresh.gate_hold h
-WHERE h.pipeline_id = $1 AND h.lane = 'queue' AND NOT EXISTS (SELECT FROM georefresh.queue q WHERE q.pipeline_id = $1);
+WHERE h.pipeline_id = $1 AND h.lane = 'queue' AND NOT EXISTS (SELECT FROM georefresh.queue q WHERE q.pipeline_id = $1 AND NOT q.revisit);
 
 -- name: DecideGateHolds :many
 UPDATE georefresh.gate_hold SET decision = @decision::text
 WHERE pipeline_id = @pipeline_id AND (decision IS NULL OR NOT @only_open::boolean)
 RETURNING lane, filter, gate, type, reason;
 
+-- name: WaitsInQueue :one
+SELECT (EXISTS (SELECT FROM georefresh_delta WHERE op IN ('slow', 'later'))
+    OR EXISTS (SELECT FROM georefresh.queue WHERE pipeline_id = $1 AND NOT revisit))::boolean;
+
 -- name: Growth :one
 SELECT (count(*) FILTER (WHERE new_active) - count(*) FILTER (WHERE old_active))::bigint AS active_rows,
-       count(*) FILTER (WHERE op = 'delete') AS deletes
+       count(*) FILTER (WHERE op = 'delete') AS deletes, count(*) AS written
 FROM georefresh_delta WHERE op IN ('insert', 'update', 'delete');
 
 -- name: NewLetters :one
@@ -53,7 +57,6 @@ SELECT count(*) FILTER (WHERE d.op = 'dead' AND NOT starts_with(d.reason, @rejec
            SELECT true FROM georefresh.dead_letter l
            WHERE l.pipeline_id = @pipeline_id AND left(l.key, 400) = left(d.key, 400) AND l.key = d.key AND l.reason = d.reason
            LIMIT 1) IS NULL) AS letters,
-       count(*) FILTER (WHERE d.op IN ('insert', 'update', 'delete')) AS written,
        count(*) FILTER (WHERE d.op = 'same') AS unchanged
 FROM georefresh_delta d;
 
@@ -62,7 +65,7 @@ UPDATE georefresh_delta
 SET op = CASE op WHEN 'delete' THEN 'rejected' ELSE 'dead' END, reason = @reason::text,
     new_vals = CASE op WHEN 'delete' THEN old_vals ELSE new_vals END,
     new_geom = CASE op WHEN 'delete' THEN old_geom ELSE new_geom END
-WHERE n = ANY (@numbers::integer[]);
+WHERE n = ANY (@numbers::integer[]) AND op IN ('insert', 'update', 'delete');
 
 -- name: KeepRejectedRows :exec
 UPDATE georefresh_delta d SET op = 'known'

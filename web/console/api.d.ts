@@ -20,7 +20,7 @@ export interface Pipeline {
   last_batch_at: string | null;
   active_rows: number;
   dead_letters: number;
-  holds: { deletes: number; layer_rows: number; decision: string | null }[];
+  holds: (Objection & { deletes: number; layer_rows: number; decision: string | null })[];
   new_columns: { name: string; type: string; approved: boolean }[];
   purges_pending: number;
   caches: { name: string; purges_pending: number; last_failure: string | null }[];
@@ -32,6 +32,12 @@ export interface Pipeline {
   quality: { batches: number; clean: number; repaired: number; snapped: number };
   trend: Trend;
   letters_version: string;
+}
+
+export interface Objection {
+  gate: string;
+  type: string;
+  reason: string;
 }
 
 export interface Trend {
@@ -54,6 +60,7 @@ export interface Batch {
   dirty_tiles: number;
   smoke_test: "pending" | "passed" | "failed";
   smoke_failure?: string;
+  warnings: Objection[];
   url?: string;
 }
 

@@ -37,6 +37,7 @@ function row(b, now) {
         ? h("a", { href: b.url, target: "_blank", rel: "noreferrer", title: `Open ${b.batch_key} in Temporal` }, number)
         : h("span", { title: b.batch_key }, number),
       b.kind !== "refresh" && h("small", {}, b.kind),
+      ...b.warnings.map((warning) => h("small.warn", { title: warning.reason }, warning.gate)),
       b.smoke_test === "failed" && h("small.bad", { title: b.smoke_failure }, "smoke test failed")),
     h("td", { title: fullTime(b.applied_at) }, ago(b.applied_at, now)),
     cell(b.inserted), cell(b.updated), cell(b.deleted), cell(b.repaired), cell(b.rows_failed, "bad"),

@@ -84,10 +84,12 @@ function notes(p, now) {
     p.failure && note("bad", `A run failed ${ago(p.failure.at, now)}.`, p.failure.message),
     ...p.retrying.map((retry) => note("warn", `The step ${retry.step} is being retried, and first failed ${ago(retry.since, now)}.`, retry.message)),
     ...p.holds.map((hold) => {
-      const lead = `A delete of ${count(hold.deletes)} of ${plural(hold.layer_rows, "row")} is held.`;
+      const [lead, reason] = hold.type === "mass_delete"
+        ? [`A delete of ${count(hold.deletes)} of ${plural(hold.layer_rows, "row")} is held.`, ""]
+        : [`The gate ${hold.gate} holds a change:`, `${hold.reason}. `];
       return hold.decision
-        ? note("info", lead, `The next run will ${hold.decision} it.`)
-        : note("warn", lead, command("approve"), command("reject"));
+        ? note("info", lead, `${reason}The next run will ${hold.decision} it.`)
+        : note("warn", lead, reason, command("approve"), command("reject"));
     }),
     ...p.new_columns.map((column) => column.approved
       ? note("info", `The column ${column.name} is new.`, "The next run adds it.")
