@@ -118,7 +118,7 @@ func TestTheDocumentedRightsWillDo(t *testing.T) {
 		require.NotContains(t, answer, "permission denied for")
 	}
 
-	for _, command := range [][]string{{"batches", "trigger"}, {"dlq", "list", "trigger"}} {
+	for _, command := range [][]string{{"batches", "trigger"}, {"dlq", "list", "trigger"}, {"dlq", "export", "trigger"}, {"history", "trigger", "1"}} {
 		succeed(in.Rig, append(command, "-c", in.operatorFile)...)
 	}
 	for _, file := range []string{in.operatorFile, in.serverFile} {
@@ -126,7 +126,8 @@ func TestTheDocumentedRightsWillDo(t *testing.T) {
 	}
 	in.Exec("DELETE FROM live.watermark WHERE id = 3")
 	for _, command := range []string{
-		"verify watermark --repair", "rollback trigger --to 1 --yes", "resume trigger", "backfill trigger", "verify trigger", "remove logical --yes",
+		"dlq retry snapshot 2", "dlq drop snapshot --all --yes", "verify watermark --repair",
+		"rollback trigger --to 1 --yes", "resume trigger", "backfill trigger", "verify trigger", "remove logical --yes",
 	} {
 		succeed(in.Rig, strings.Fields(command)...)
 	}

@@ -145,7 +145,7 @@ func TestNoSecretLeaves(t *testing.T) {
 	require.Contains(t, outputs["the history of part"], `"pipeline":"part"`, "payloads are decoded")
 
 	for _, command := range []string{
-		"status", "status --json", "status refused", "check", "check --json", "check --sql", "dlq list part --json", "batches part --json",
+		"status", "status --json", "status refused", "check", "check --json", "check --sql", "dlq list part --json", "dlq export part", "batches part --json",
 		"refresh whole", "refresh refused --dry-run", "init --database postgres://u:" + marker + "-flag@" + hangUp(t) + "/gis -c new.yml t",
 		"status postgres://u:" + marker + "-mistyped@db/gis",
 	} {

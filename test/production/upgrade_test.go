@@ -52,7 +52,7 @@ func TestALaterReleaseMigratesDuringFollow(t *testing.T) {
 	const refusal = "needs a georefresh that knows version 90000 or later"
 	for _, command := range [][]string{
 		{"worker"}, {"serve", "--listen", "127.0.0.1:0"}, {"migrate"}, {"check"}, {"status"}, {"batches", "p"}, {"dlq", "list", "p"},
-		{"pause", "p"}, {"approve", "p"}, {"purge", "p"}, {"refresh", "p", "--dry-run"}, {"remove", "p", "--yes"},
+		{"history", "p", "1"}, {"pause", "p"}, {"approve", "p"}, {"purge", "p"}, {"refresh", "p", "--dry-run"}, {"remove", "p", "--yes"},
 	} {
 		out := r.CLI(command...)
 		require.NotZero(t, out.Status, command)
