@@ -52,7 +52,8 @@ func (c *Capture) Detect(ctx context.Context, at source.Checkpoint, limit config
 	}
 	// Other runs' scans may have taken the place of the one under way. That loses nothing.
 	for again := !done.InBacklog(); again || source.AsGap(err) != nil; again = false {
-		if next, err = c.spoolScan(ctx); err == nil {
+		page = source.Page{}
+		if next, err = c.spoolScan(ctx); err == nil && next.InBacklog() {
 			page, next, err = c.spool.Page(ctx, next, limit)
 		}
 	}
@@ -62,7 +63,8 @@ func (c *Capture) Detect(ctx context.Context, at source.Checkpoint, limit config
 	return page, err
 }
 
-// spoolScan appends a scan's keys to the spool, and returns the cursor before them.
+// spoolScan appends a scan's keys to the spool, and returns the backlog that they make, if any.
+// That leaves out what a rival's scan appends before or after them, which would be the same keys again.
 func (c *Capture) spoolScan(ctx context.Context) (spool.Cursor, error) {
 	head, err := c.spool.Head(ctx)
 	if err != nil {
@@ -76,14 +78,15 @@ func (c *Capture) spoolScan(ctx context.Context) (spool.Cursor, error) {
 	if err := c.spool.Release(ctx, earlier.From); err != nil {
 		return spool.Cursor{}, err
 	}
+	span := head.Cursor
 	err = c.scan(ctx, func(keys []string) error {
-		return c.write(ctx, func(w *spool.Writer, now time.Time) error { return w.Append(ctx, keys, now) })
+		return c.write(ctx, func(w *spool.Writer, now time.Time) error { return w.Extend(ctx, &span, keys, now) })
 	})
 	if err != nil {
 		return spool.Cursor{}, err
 	}
-	return head.Cursor, c.write(ctx, func(w *spool.Writer, now time.Time) error {
-		position, err := json.Marshal(lastScan{From: head.Cursor, Ended: now})
+	return span, c.write(ctx, func(w *spool.Writer, now time.Time) error {
+		position, err := json.Marshal(lastScan{From: spool.Cursor{Done: span.Done}, Ended: now})
 		if err != nil {
 			return err
 		}

@@ -65,6 +65,18 @@ func TestSpool(t *testing.T) {
 		return next
 	}
 
+	run("a scan's backlog leaves out the scans round it", func(t *testing.T) {
+		var own spool.Cursor
+		require.NoError(t, write("a b", nil))
+		require.NoError(t, pg.Write(ctx, db.Pool, func(tx pgx.Tx) error {
+			w, err := s.Lock(ctx, tx)
+			require.NoError(t, err)
+			return errors.Join(w.Extend(ctx, &own, []string{"a", "b"}, time.Now()), w.Extend(ctx, &own, []string{"c", "d"}, time.Now()))
+		}))
+		require.NoError(t, write("a b c d", nil))
+		page(t, page(t, own, "a b c", true), "d", false)
+	})
+
 	run("a backlog ends where the spool did when it began", func(t *testing.T) {
 		require.Zero(t, page(t, spool.Cursor{}, "", false))
 		require.NoError(t, write("a b a c b d long1 long2", nil))

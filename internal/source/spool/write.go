@@ -46,6 +46,20 @@ func (w *Writer) Append(ctx context.Context, keys []string, changed time.Time) (
 	return nil
 }
 
+// Extend is Append for keys that make a backlog of their own. It begins that with
+// the first of them, unless it has begun, and ends it with the last.
+func (w *Writer) Extend(ctx context.Context, backlog *Cursor, keys []string, changed time.Time) error {
+	if len(keys) == 0 {
+		return nil
+	}
+	if !backlog.InBacklog() {
+		backlog.Done = w.Cursor.Done
+	}
+	err := w.Append(ctx, keys, changed)
+	backlog.Until = w.Cursor.Done
+	return err
+}
+
 // SetPosition stores the capture's own JSON.
 func (w *Writer) SetPosition(ctx context.Context, position []byte) error {
 	w.Position = position

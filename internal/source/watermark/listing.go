@@ -34,7 +34,7 @@ func (l *listing) add(ctx context.Context, keys []string) error {
 			return err
 		}
 		if !l.span.InBacklog() {
-			if earlier, err = l.open(ctx, w); err != nil {
+			if earlier, err = markListing(ctx, w); err != nil {
 				return err
 			}
 		}
@@ -42,9 +42,7 @@ func (l *listing) add(ctx context.Context, keys []string) error {
 		if err != nil {
 			return err
 		}
-		err = w.Append(ctx, keys, now)
-		l.span.Until = w.Cursor.Done
-		return err
+		return w.Extend(ctx, &l.span, keys, now)
 	})
 	if err != nil || earlier.Done == 0 {
 		return err
@@ -53,15 +51,14 @@ func (l *listing) add(ctx context.Context, keys []string) error {
 	return c.spool.Release(ctx, earlier)
 }
 
-// open begins the listing at the spool's end, and returns where the last one began.
-func (l *listing) open(ctx context.Context, w *spool.Writer) (earlier spool.Cursor, err error) {
+// markListing notes that one begins at the spool's end, and returns where the last one began.
+func markListing(ctx context.Context, w *spool.Writer) (earlier spool.Cursor, err error) {
 	if w.Position != nil {
 		if err := json.Unmarshal(w.Position, &earlier); err != nil {
 			return earlier, err
 		}
 	}
-	l.span = w.Cursor
-	position, err := json.Marshal(l.span)
+	position, err := json.Marshal(w.Cursor)
 	if err != nil {
 		return earlier, err
 	}
