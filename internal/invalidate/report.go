@@ -14,7 +14,7 @@ import (
 // hands a batch to one caller only, whichever worker applied it and however often.
 func report(ctx context.Context, p *pipeline.Pipeline) error {
 	// A batch that is taken and then not heard of would never be reported.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
 	batches, err := sqlc.New(p.DB).TakeUnreported(ctx, p.State.ID)
 	slices.SortFunc(batches, func(a, b sqlc.Batch) int { return cmp.Compare(a.Number, b.Number) })

@@ -69,4 +69,8 @@ func TestEachBatchIsLoggedAndCountedOnce(t *testing.T) {
 	assert.Equal(t, 6.0, total(`batches_total{pipeline="p"}`))
 	assert.Equal(t, applies+2, total(`step_duration_seconds_count{pipeline="p",step="Apply"}`))
 	assert.Zero(t, total(`step_duration_seconds_count{pipeline="p",step="Follow"}`), "waiting is no work")
+
+	require.NoError(t, f.Start("", workflows.Rollback, workflows.RollbackInput{Pipeline: "p", To: new(int64(5))}).Get(t.Context(), nil))
+	assert.Contains(t, logged(), "7 rollback 1 0 "+f.Text("SELECT nullif(dirty_tiles, 0) FROM georefresh.batch WHERE number = 7"))
+	require.ElementsMatch(t, recorded(), logged())
 }

@@ -45,6 +45,7 @@ roads:
 	tiles: {maxzoom: 4, purge: [{type: webhook, name: edge, url: %q, repurge: 0s}]}
 wal: {source: {table: wal, capture: logical}, target: {table: live.wal}}
 drop: {source: {files: "*.csv", key: [id], settle: 0s}, target: {table: live.drop}, sla: {file_every: 25h}}
+joined: {source: {table: wal, where: id IN (SELECT id FROM roads), watch: [{table: roads}]}, target: {table: live.joined}}
 new: {source: {table: roads}, target: {table: live.new}}`, cache.URL))
 	f.ConfigFile = f.ConfigWith("guarded", "serve: {token: "+token+"}")
 	worker := f.spawnWorker()
@@ -63,7 +64,7 @@ new: {source: {table: roads}, target: {table: live.new}}`, cache.URL))
 	require.Zero(t, f.Int("SELECT count(*) FROM pg_namespace WHERE nspname = 'georefresh'"), "a scrape changes nothing")
 
 	began := time.Now()
-	for _, name := range []string{"roads", "wal", "drop"} {
+	for _, name := range []string{"roads", "wal", "drop", "joined"} {
 		f.Refresh(name)
 	}
 	f.FeaturesAt(server.url + "/tiles/roads/0/0/0.mvt")
@@ -77,7 +78,8 @@ new: {source: {table: roads}, target: {table: live.new}}`, cache.URL))
 	result := f.Refresh("roads")
 	require.Positive(t, result.CachePurgeCount)
 	f.FeaturesAt(server.url + "/tiles/roads/1/1/0.mvt")
-	f.Exec("INSERT INTO georefresh.verdict SELECT id, now(), 2, 0, 1, false, true FROM georefresh.pipeline WHERE name = 'wal'")
+	f.Exec("DELETE FROM live.wal WHERE id <= 2")
+	require.Equal(t, 1, f.CLI("verify", "wal").Status)
 	counted := f.await(worker.url, samples{
 		`batches_total{pipeline="roads"}`:                                 2,
 		`rows_processed_total{change="inserted",pipeline="roads"}`:        30,
@@ -90,6 +92,8 @@ new: {source: {table: roads}, target: {table: live.new}}`, cache.URL))
 		`dirty_tiles_total{pipeline="roads"}`:                             float64(result.CachePurgeCount),
 		`purges_total{cache="edge",outcome="delivered",pipeline="roads"}`: 2,
 		`step_duration_seconds_count{pipeline="roads",step="Apply"}`:      2,
+		`gate_warnings_total{gate="deletes",pipeline="roads"}`:            1,
+		`source_up{pipeline="joined"}`:                                    1,
 		`dead_letters{pipeline="roads"}`:                                  1,
 		`active_rows{pipeline="roads"}`:                                   29,
 		`sla_lag_seconds{pipeline="roads"}`:                               60,
@@ -98,6 +102,7 @@ new: {source: {table: roads}, target: {table: live.new}}`, cache.URL))
 		`source_up{pipeline="drop"}`:                                      1,
 	})
 	assert.Positive(t, counted[`audit_table_bytes{pipeline="roads"}`])
+	assert.Positive(t, counted[`audit_table_bytes{pipeline="joined"}`])
 	assert.GreaterOrEqual(t, counted[`last_file_timestamp_seconds{pipeline="drop"}`], float64(began.Unix()))
 	assert.NotContains(t, counted, `last_success_timestamp_seconds{pipeline="new"}`)
 
@@ -144,7 +149,7 @@ new: {source: {table: roads}, target: {table: live.new}}`, cache.URL))
 	assert.NotEmpty(t, f.events(server, "some metrics cannot be read"), "the server logs JSON too")
 }
 
-// lint has promtool judge the names and the types of georefresh's own metrics.
+// lint has promtool judge the names and the types of the metrics, but for those that Temporal has named.
 func (f fixture) lint(url string) {
 	var own strings.Builder
 	for line := range strings.Lines(f.get(url + "/metrics")) {
