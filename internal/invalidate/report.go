@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/georefresh/georefresh/internal/gate"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/sqlc"
 )
@@ -24,6 +25,9 @@ func report(ctx context.Context, p *pipeline.Pipeline) error {
 			took = max(took, b.AppliedAt.Sub(*b.StagedAt).Milliseconds())
 		}
 		p.Metrics.Batch(b)
+		for _, warning := range gate.WarningsOf(b) {
+			p.Metrics.GateWarning(warning.Gate)
+		}
 		p.Log.Info("batch applied", "batch", b.Number, "batch_key", b.Key, "kind", b.Kind,
 			"rows_processed", b.Inserted+b.Updated+b.Deleted+b.Unchanged, "rows_failed", b.Quarantined,
 			"processing_duration_ms", took, "cache_purge_count", b.DirtyTiles,

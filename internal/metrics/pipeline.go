@@ -1,7 +1,6 @@
 package metrics
 
 import (
-	"encoding/json"
 	"strings"
 	"time"
 
@@ -51,11 +50,6 @@ func (p Pipeline) start(settings *config.Pipeline) {
 func (p Pipeline) Batch(b sqlc.Batch) {
 	p.work.batches.WithLabelValues(p.name).Inc()
 	p.addRows(b)
-	var warnings []struct{ Gate string }
-	_ = json.Unmarshal(b.Warnings, &warnings) // Apply wrote it
-	for _, warning := range warnings {
-		p.work.gateWarnings.WithLabelValues(p.name, warning.Gate).Inc()
-	}
 }
 
 func (p Pipeline) addRows(b sqlc.Batch) {
@@ -81,6 +75,9 @@ func (p Pipeline) Purge(cache string, err error) {
 
 // Conflict counts a stage that lost to another.
 func (p Pipeline) Conflict() { p.work.conflicts.WithLabelValues(p.name).Inc() }
+
+// GateWarning counts a gate's warning about a batch.
+func (p Pipeline) GateWarning(gate string) { p.work.gateWarnings.WithLabelValues(p.name, gate).Inc() }
 
 // Hold counts a run that was stopped by a hold.
 func (p Pipeline) Hold() { p.work.holds.WithLabelValues(p.name).Inc() }
