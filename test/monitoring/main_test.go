@@ -25,6 +25,9 @@ import (
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
+// pollEvery is slower than the rig's, since a scrape or a query is work for a server.
+const pollEvery = 400 * time.Millisecond
+
 type fixture struct{ *rig.Rig }
 
 func setup(t *testing.T) fixture {
@@ -111,7 +114,7 @@ func (f fixture) scrape(url string) samples {
 // await scrapes until some series have their values, and returns that scrape.
 func (f fixture) await(url string, want samples) samples {
 	f.T.Helper()
-	for deadline := time.Now().Add(rig.Patience); ; time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(rig.Patience); ; time.Sleep(pollEvery) {
 		all, got := f.scrape(url), samples{}
 		for series := range want {
 			if value, has := all[series]; has {

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -55,6 +56,7 @@ func (p prometheus) awaitScrapes() {
 	var now struct{ Data struct{ Result [2]any } }
 	require.NoError(p.T, json.Unmarshal([]byte(p.get(p.url+"/api/v1/query?query=time()")), &now))
 	p.Eventually("Prometheus has scraped", func() bool {
+		time.Sleep(pollEvery)
 		return len(p.query(fmt.Sprintf("timestamp(up) > %s and up == 1", now.Data.Result[1]))) == 2
 	})
 }

@@ -112,6 +112,7 @@ new: {source: {table: roads}, target: {table: live.new}}`, cache.URL))
 	prom.checkRules()
 	prom.checkManual()
 	f.Eventually("each alert is raised once, though two processes report it", func() bool {
+		time.Sleep(pollEvery)
 		return strings.Join(prom.alerts(), ", ") == "GeorefreshDeadLetters roads, GeorefreshDrifting wal"
 	})
 	prom.stop()
@@ -182,7 +183,7 @@ func TestBloatIsSeenAndALockedTargetSpoilsNothingElse(t *testing.T) {
 	server := f.Serve()
 	assert.NotContains(t, f.await(server, samples{`state_up{pipeline="p"}`: 1, `source_up{pipeline="p"}`: 1}), bloat)
 	require.NoError(t, lock.Rollback(t.Context()))
-	for deadline := time.Now().Add(rig.Patience); f.scrape(server)[bloat] < 0.9; time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(rig.Patience); f.scrape(server)[bloat] < 0.9; time.Sleep(pollEvery) {
 		require.True(t, time.Now().Before(deadline), "the bloat does not show")
 	}
 }
