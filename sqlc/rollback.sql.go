@@ -76,6 +76,7 @@ func (q *Queries) FirstBatchUnder(ctx context.Context, pipelineID int32, definit
 
 const haltForRollback = `-- name: HaltForRollback :exec
 WITH holds AS (UPDATE georefresh.hold h SET decision = NULL, applied = 0 WHERE h.pipeline_id = $1),
+     gates AS (DELETE FROM georefresh.gate_hold g WHERE g.pipeline_id = $1 AND g.decision IS NOT NULL),
      backlogs AS (UPDATE georefresh.backlog b SET deleted = 0 WHERE b.pipeline_id = $1 AND b.kind = 'refresh')
 UPDATE georefresh.pipeline p SET paused = true, checkpoint_version = checkpoint_version + 1 WHERE p.id = $1
 `

@@ -33,6 +33,7 @@ DELETE FROM georefresh.backlog WHERE pipeline_id = $1 AND kind = 'rollback';
 -- name: HaltForRollback :exec
 -- No refresh that is in flight can commit after this. What was approved, or has been counted, is judged afresh.
 WITH holds AS (UPDATE georefresh.hold h SET decision = NULL, applied = 0 WHERE h.pipeline_id = $1),
+     gates AS (DELETE FROM georefresh.gate_hold g WHERE g.pipeline_id = $1 AND g.decision IS NOT NULL),
      backlogs AS (UPDATE georefresh.backlog b SET deleted = 0 WHERE b.pipeline_id = $1 AND b.kind = 'refresh')
 UPDATE georefresh.pipeline p SET paused = true, checkpoint_version = checkpoint_version + 1 WHERE p.id = $1;
 
