@@ -22,6 +22,7 @@ sql:
           georefresh_hold: Hold
           georefresh_inbox: Inbox
           georefresh_index_size: IndexSize
+          georefresh_notice: Notice
           georefresh_pipeline: Pipeline
           georefresh_rollback: Rollback
           georefresh_stage: Stage

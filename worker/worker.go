@@ -17,6 +17,7 @@ import (
 	"github.com/georefresh/georefresh/internal/dial"
 	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/monitor"
+	"github.com/georefresh/georefresh/internal/notify"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/secret"
 	"github.com/georefresh/georefresh/sqlc"
@@ -78,6 +79,7 @@ func Run(ctx context.Context, o Options) error {
 	if err := upgrade(ctx, runtime); err != nil || ctx.Err() != nil {
 		return secret.Error(err)
 	}
+	background.Go(func() { notify.Run(ctx, runtime.DB, runtime.Config, log) })
 	return secret.Error(runtime.WhileUsable(ctx, func(ctx context.Context) error { return poll(ctx, o.Client, c, runtime) }))
 }
 

@@ -15,6 +15,7 @@ type Config struct {
 	TaskQueue string               `yaml:"task_queue"`
 	Worker    Worker               `yaml:"worker"`
 	Serve     Serve                `yaml:"serve"`
+	Notify    []Channel            `yaml:"notify"`
 	Pipelines map[string]*Pipeline `yaml:"pipelines"`
 
 	// Path and Modified say which file this is, and when it was last written.

@@ -33,6 +33,7 @@ func defaultConfig(path string) *Config {
 
 // derive fills in the defaults that depend on other settings.
 func (c *Config) derive(folder string) {
+	c.deriveChannels()
 	for name, p := range c.Pipelines {
 		p.Name = name
 		p.Source.derive(folder, c.Database)

@@ -26,6 +26,7 @@ func (r *reader) validate(c *Config) {
 	r.required("task_queue", c.TaskQueue)
 	r.worker("worker", c.Worker)
 	r.serve("serve", c.Serve)
+	r.channels(c)
 	if len(c.Pipelines) == 0 {
 		r.reportf("pipelines", "needs at least one pipeline")
 	}

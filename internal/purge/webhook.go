@@ -126,13 +126,13 @@ func (w *webhook) send(ctx context.Context, id string, m *message) error {
 		"Idempotency-Key": {fmt.Sprintf("%x", key[:16])},
 	}
 	if w.secret != "" {
-		header.Set("Georefresh-Signature", sign(w.secret, time.Now(), body))
+		header.Set("Georefresh-Signature", Sign(w.secret, time.Now(), body))
 	}
 	return w.endpoint.do(ctx, call{method: http.MethodPost, header: header, body: body})
 }
 
-// sign covers the time too, so that a receiver can refuse an old recording.
-func sign(secret string, now time.Time, body []byte) string {
+// Sign returns the header Georefresh-Signature. It covers the time too, so that a receiver can refuse an old recording.
+func Sign(secret string, now time.Time, body []byte) string {
 	mac := hmac.New(sha256.New, []byte(secret))
 	mac.Write(fmt.Appendf(nil, "%d.", now.Unix()))
 	mac.Write(body)
