@@ -20,6 +20,17 @@ func (q *Queries) CountRevisits(ctx context.Context, pipelineID int32) (int64, e
 	return count, err
 }
 
+const hasRevisits = `-- name: HasRevisits :one
+SELECT EXISTS (SELECT FROM georefresh.queue WHERE pipeline_id = $1 AND revisit)
+`
+
+func (q *Queries) HasRevisits(ctx context.Context, pipelineID int32) (bool, error) {
+	row := q.db.QueryRow(ctx, hasRevisits, pipelineID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 const queueRevisits = `-- name: QueueRevisits :exec
 WITH asked AS (SELECT unnest($2::text[]) AS key),
 replaced AS (

@@ -3,6 +3,9 @@ package backlog
 import (
 	"context"
 
+	"github.com/jackc/pgx/v5"
+
+	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/source"
 	"github.com/georefresh/georefresh/sqlc"
@@ -13,8 +16,19 @@ import (
 // and the hold and the gates judge them together with the capture's own.
 
 // revisitsAfter returns up to a batch of them.
-func revisitsAfter(ctx context.Context, p *pipeline.Pipeline, after string) ([]string, error) {
-	return sqlc.New(p.DB).RevisitsAfter(ctx, p.State.ID, after, int32(p.Config.Batch.Rows))
+func revisitsAfter(ctx context.Context, p *pipeline.Pipeline, after string) (keys []string, err error) {
+	if some, err := sqlc.New(p.DB).HasRevisits(ctx, p.State.ID); err != nil || !some {
+		return nil, err
+	}
+	err = pg.Read(ctx, p.DB, func(tx pgx.Tx) (err error) {
+		// The statistics are of a queue that was empty, so the planner would sort all of it for each page.
+		if err := pg.ExecAll(ctx, tx, "SET LOCAL enable_sort = off"); err != nil {
+			return err
+		}
+		keys, err = sqlc.New(tx).RevisitsAfter(ctx, p.State.ID, after, int32(p.Config.Batch.Rows))
+		return err
+	})
+	return keys, err
 }
 
 // revisitPage makes a page of them, which leaves the checkpoint where it is.

@@ -14,6 +14,9 @@ INSERT INTO georefresh.queue (pipeline_id, key, slow, revisit, stage)
 SELECT @pipeline_id, a.key, false, true, (SELECT coalesce(max(s.number), 0) FROM georefresh.stage s WHERE s.pipeline_id = @pipeline_id)
 FROM asked a;
 
+-- name: HasRevisits :one
+SELECT EXISTS (SELECT FROM georefresh.queue WHERE pipeline_id = $1 AND revisit);
+
 -- name: CountRevisits :one
 SELECT count(*) FROM georefresh.queue WHERE pipeline_id = $1 AND revisit;
 
