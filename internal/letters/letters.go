@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/gate"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/sqlc"
@@ -71,7 +72,7 @@ func Queue(ctx context.Context, p *pipeline.Pipeline, key string) (r Retry, err 
 		if key == All {
 			err = r.takeAll(ctx, q, now.ID)
 		} else if key, err = find(ctx, tx, p, key); err == nil {
-			r.keys, err = []string{key}, q.WithdrawRejection(ctx, now.ID, key, byGate)
+			r.keys, err = []string{key}, q.WithdrawRejection(ctx, now.ID, key, gate.Rejected)
 		}
 		if err != nil {
 			return err
@@ -94,7 +95,7 @@ func (r *Retry) takeAll(ctx context.Context, q *sqlc.Queries, pipeline int32) er
 			return err
 		}
 		for _, l := range letters {
-			if after = l.Key; l.Rejected || strings.HasPrefix(l.Reason, byGate) {
+			if after = l.Key; l.Rejected || strings.HasPrefix(l.Reason, gate.Rejected) {
 				r.Rejected++
 			} else {
 				r.keys = append(r.keys, l.Key)
@@ -121,5 +122,3 @@ func (r *Retry) Count(ctx context.Context, p *pipeline.Pipeline) error {
 	}
 	return nil
 }
-
-const byGate = "rejected at the gate "

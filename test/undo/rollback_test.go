@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/georefresh/georefresh/internal/letters"
 	"github.com/georefresh/georefresh/internal/rig"
 	"github.com/georefresh/georefresh/workflows"
 )
@@ -144,4 +145,27 @@ func TestAnUndoneDeleteOutlastsABaseline(t *testing.T) {
 	f.Refresh("p")
 	require.Equal(t, []string{"2"}, f.Texts("SELECT id FROM live.t"))
 	require.EqualValues(t, 1, f.Int("SELECT count(*) FROM georefresh.inbox_row"))
+}
+
+func TestGatesLetARollbackPass(t *testing.T) {
+	f := open(t, tenRows, "")
+	loaded := f.change("")
+	f.change("UPDATE t SET geom = ST_Point(id, 50, 4326) WHERE id <= 2")
+	const gate = "gates: [{type: extent, bbox: [0, %d, 20, %d]}]"
+	f.configure("", fmt.Sprintf(gate, 40, 60))
+	f.backTo(loaded)
+
+	f.configure("", fmt.Sprintf(gate, 0, 20))
+	f.resume()
+	require.Contains(t, f.RefreshFails("p"), "held")
+	f.report(new(any), "reject", "p")
+	f.requireAt(loaded)
+
+	var retry letters.Retry
+	f.report(&retry, "dlq", "retry", "p", "--all")
+	require.Equal(t, letters.Retry{Rejected: 2}, retry)
+	require.Contains(t, f.CLI("dlq", "retry", "p", "1").Stderr, "held")
+	f.report(new(any), "approve", "p")
+	require.Equal(t, []string{"50", "10"}, f.Texts("SELECT ST_Y(geom) FROM live.t WHERE id <= 2 ORDER BY id"))
+	require.Equal(t, []string{"{2}"}, f.Texts("SELECT key FROM georefresh.dead_letter"))
 }
