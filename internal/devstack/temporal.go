@@ -38,9 +38,9 @@ func (s *Stack) startTemporal(ctx context.Context, opts Options) error {
 	}
 	return withPorts(wanted, func(ports []int) (err error) {
 		s.TemporalAddress = address(ports[0])
-		args := []string{
-			"--env-file", settings, "server", "start-dev", "--ip", loopback,
-			"--port", strconv.Itoa(ports[0]), "--db-filename", filepath.Join(s.dir, "temporal.db"),
+		args := []string{"--env-file", settings, "server", "start-dev", "--ip", loopback, "--port", strconv.Itoa(ports[0])}
+		if opts.Dir != "" || !opts.NoSync { // or else it lives in memory, which is quicker
+			args = append(args, "--db-filename", filepath.Join(s.dir, "temporal.db"))
 		}
 		if opts.Headless {
 			args = append(args, "--headless")
