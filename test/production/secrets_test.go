@@ -57,7 +57,7 @@ func hangUp(t *testing.T) string {
 }
 
 func configureSecrets(r *rig.Rig, t *testing.T) {
-	for _, name := range []string{"FILE_TOKEN", "PATH_KEY", "FILE_LOGIN", "SASL", "PUSH", "FASTLY", "GEOSERVER", "TEMPORAL_API_KEY"} {
+	for _, name := range []string{"FILE_TOKEN", "PATH_KEY", "FILE_LOGIN", "SASL", "PUSH", "FASTLY", "GEOSERVER", "PAGER", "TEMPORAL_API_KEY"} {
 		t.Setenv(name, marker+"-"+name)
 	}
 	t.Setenv("TEMPORAL_TLS", "false")
@@ -98,7 +98,12 @@ cached:
       - {type: webhook, url: "http://u:MARK-hook@REMOTE/MARK-path?k=MARK-k", secret: MARK-signing, headers: {Authorization: Bearer MARK-bearer}}
       - {type: fastly, api: "http://REMOTE", service: s, tags: true, token: "${FASTLY}"}
       - {type: geowebcache, api: "http://REMOTE", layer: l, gridsets: [g], formats: [f], user: u, password: "${GEOSERVER}"}
-`), "worker: {listen: '127.0.0.1:0'}\nserve: {token: "+marker+"-serve}")
+`), fmt.Sprintf(`
+worker: {listen: "127.0.0.1:0"}
+serve: {token: %[1]s-serve}
+notify:
+  - {type: slack, url: "%[2]s/%[1]s-slack"}
+  - {type: pagerduty, url: "%[2]s", routing_key: "${PAGER}"}`, marker, remote.URL))
 }
 
 // histories returns a run's events and its children's as JSON, with their payloads decoded, and its pending steps.
@@ -142,6 +147,7 @@ func TestNoSecretLeaves(t *testing.T) {
 		}
 		outputs["the history of "+p] = histories(r, run.GetID(), "")
 	}
+	awaitLog(r, "a notification is put off")
 	require.Contains(t, outputs["the history of part"], `"pipeline":"part"`, "payloads are decoded")
 
 	for _, command := range []string{
