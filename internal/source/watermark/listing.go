@@ -15,8 +15,16 @@ import (
 // Footprint is the name of a watermark's spool.
 const Footprint = "watermark"
 
+// keptListings bounds what a pipeline that stays held piles up. Runs that begin together each
+// make one, and if the others took the winner's away, they would all begin its pass again and again.
+const keptListings = 16
+
+// latest is the spool's position: where each of the listings that are kept begins.
+type latest struct {
+	Starts []spool.Cursor `json:"starts"`
+}
+
 // listing puts the keys that a pass's first page has no room for into the spool.
-// The spool's position is where the latest listing begins.
 type listing struct {
 	capture *Capture
 	// span may also hold the keys of a rival's listing, which are then read twice.
@@ -27,14 +35,14 @@ func (l *listing) add(ctx context.Context, keys []string) error {
 	if len(keys) == 0 {
 		return nil
 	}
-	c, earlier := l.capture, spool.Cursor{}
+	c, oldest := l.capture, spool.Cursor{}
 	err := pg.Write(ctx, c.state, func(tx pgx.Tx) error {
 		w, err := c.spool.Lock(ctx, tx)
 		if err != nil {
 			return err
 		}
 		if !l.span.InBacklog() {
-			if earlier, err = markListing(ctx, w); err != nil {
+			if oldest, err = markListing(ctx, w); err != nil {
 				return err
 			}
 		}
@@ -44,25 +52,26 @@ func (l *listing) add(ctx context.Context, keys []string) error {
 		}
 		return w.Extend(ctx, &l.span, keys, now)
 	})
-	if err != nil || earlier.Done == 0 {
+	if err != nil || oldest.Done == 0 {
 		return err
 	}
-	// A pipeline that stays held would pile up listings. The last one stays, since another run may be applying it.
-	return c.spool.Release(ctx, earlier)
+	return c.spool.Release(ctx, oldest)
 }
 
-// markListing notes that one begins at the spool's end, and returns where the last one began.
-func markListing(ctx context.Context, w *spool.Writer) (earlier spool.Cursor, err error) {
+// markListing notes that one begins at the spool's end, and returns where the oldest to keep begins.
+func markListing(ctx context.Context, w *spool.Writer) (oldest spool.Cursor, err error) {
+	var kept latest
 	if w.Position != nil {
-		if err := json.Unmarshal(w.Position, &earlier); err != nil {
-			return earlier, err
+		if err := json.Unmarshal(w.Position, &kept); err != nil {
+			return oldest, err
 		}
 	}
-	position, err := json.Marshal(w.Cursor)
+	kept.Starts = append(kept.Starts[max(0, len(kept.Starts)+1-keptListings):], w.Cursor)
+	position, err := json.Marshal(kept)
 	if err != nil {
-		return earlier, err
+		return oldest, err
 	}
-	return earlier, w.SetPosition(ctx, position)
+	return kept.Starts[0], w.SetPosition(ctx, position)
 }
 
 // Release implements [source.Capture].
