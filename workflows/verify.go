@@ -185,6 +185,10 @@ func (v *verifier) repair(ctx workflow.Context) (err error) {
 	if v.Found.Repair = &repaired; err != nil || repaired.Paused {
 		return err
 	}
+	if v.Plan == 0 { // it was dropped, and nothing tells whether by a baseline or by a hold
+		v.Found.Warnings = append(v.Found.Warnings, "the repair was cut short, as by a hold or a new baseline; verify again to see what is left")
+		return nil
+	}
 	v.Found.Drifting = false
 	return start(ctx, ordinary, steps.FinishRepair, v.Ref).Get(ctx, nil)
 }

@@ -46,7 +46,7 @@ func verifyCommand(a *app) *cobra.Command {
 			if err := a.report(result, func(w io.Writer) { printVerification(w, result) }); err != nil || !result.Drifting {
 				return err
 			}
-			if result.Repair != nil {
+			if result.Repair != nil && result.Repair.Paused {
 				return fmt.Errorf("%[1]s is paused, so its drift is not repaired; run `georefresh resume %[1]s` first", in.Pipeline)
 			}
 			return fmt.Errorf("%[1]s has drifted; `georefresh verify %[1]s --repair` mends that", in.Pipeline)
