@@ -227,14 +227,14 @@ func (q *Queries) RollingBack(ctx context.Context, pipelineID int32) (bool, erro
 }
 
 const undoneKeys = `-- name: UndoneKeys :many
-SELECT d.key FROM georefresh_delta d WHERE (d.new_active AND (
-    SELECT l.rejected FROM georefresh.dead_letter l
-    WHERE l.pipeline_id = $1 AND left(l.key, 400) = left(d.key, 400) AND l.key = d.key LIMIT 1)) IS NOT TRUE
+SELECT d.key FROM georefresh_delta d WHERE (
+    SELECT CASE WHEN l.rejected THEN d.new_active ELSE starts_with(l.reason, $1::text) END FROM georefresh.dead_letter l
+    WHERE l.pipeline_id = $2 AND left(l.key, 400) = left(d.key, 400) AND l.key = d.key LIMIT 1) IS NOT TRUE
 `
 
-// A row whose delete was rejected stays as it is restored.
-func (q *Queries) UndoneKeys(ctx context.Context, pipelineID int32) ([]string, error) {
-	rows, err := q.db.Query(ctx, undoneKeys, pipelineID)
+// A row whose latest change was rejected stays as it is restored. Read again without the rest of that change, it might pass.
+func (q *Queries) UndoneKeys(ctx context.Context, byGate string, pipelineID int32) ([]string, error) {
+	rows, err := q.db.Query(ctx, undoneKeys, byGate, pipelineID)
 	if err != nil {
 		return nil, err
 	}

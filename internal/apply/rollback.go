@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 
+	"github.com/georefresh/georefresh/internal/gate"
 	"github.com/georefresh/georefresh/sqlc"
 )
 
@@ -12,7 +13,7 @@ func (b *batch) rollingBack() bool { return b.backlog.Kind == sqlc.KindRollback 
 // queueUndone has the next refresh read the batch's keys again, and leaves the blocked
 // ones to the rollback's next round. Those are queued too, since they overtake older stages.
 func queueUndone(ctx context.Context, b *batch) error {
-	keys, err := b.q.UndoneKeys(ctx, b.Pipeline.ID)
+	keys, err := b.q.UndoneKeys(ctx, gate.Rejected, b.Pipeline.ID)
 	if err != nil {
 		return err
 	}

@@ -41,13 +41,17 @@ func (p *Pipeline) Decide(ctx context.Context, decision string) (decided []Decid
 		if err != nil {
 			return err
 		}
-		// An answer to a gate's new question does not overturn the answers to earlier ones.
-		onlyOpen := slices.ContainsFunc(standing, func(h sqlc.GateHoldsRow) bool { return h.Decision == nil })
-		massDeletes, err := q.DecideHolds(ctx, decision, now.ID, onlyOpen)
+		massDeletes, err := q.Holds(ctx, now.ID)
 		if err != nil {
 			return err
 		}
-		atGates, err := q.DecideGateHolds(ctx, decision, now.ID, onlyOpen)
+		// An answer to a new question does not overturn the answers to earlier ones, where either is a gate's.
+		gateAsks := slices.ContainsFunc(standing, func(h sqlc.GateHoldsRow) bool { return h.Decision == nil })
+		holdAsks := slices.ContainsFunc(massDeletes, func(h sqlc.Hold) bool { return h.Decision == nil })
+		if massDeletes, err = q.DecideHolds(ctx, decision, now.ID, gateAsks); err != nil {
+			return err
+		}
+		atGates, err := q.DecideGateHolds(ctx, decision, now.ID, gateAsks || holdAsks)
 		for _, h := range massDeletes {
 			d, unread := run(h.Backfill, h.Filter)
 			d.Deletes, d.LayerRows, err = h.Deletes, h.LayerRows, errors.Join(err, unread)

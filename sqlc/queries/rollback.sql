@@ -67,7 +67,7 @@ DELETE FROM georefresh.dead_letter WHERE ctid = ANY (ARRAY(
     FROM georefresh_delta d WHERE d.op <> 'later'));
 
 -- name: UndoneKeys :many
--- A row whose delete was rejected stays as it is restored.
-SELECT d.key FROM georefresh_delta d WHERE (d.new_active AND (
-    SELECT l.rejected FROM georefresh.dead_letter l
-    WHERE l.pipeline_id = $1 AND left(l.key, 400) = left(d.key, 400) AND l.key = d.key LIMIT 1)) IS NOT TRUE;
+-- A row whose latest change was rejected stays as it is restored. Read again without the rest of that change, it might pass.
+SELECT d.key FROM georefresh_delta d WHERE (
+    SELECT CASE WHEN l.rejected THEN d.new_active ELSE starts_with(l.reason, @by_gate::text) END FROM georefresh.dead_letter l
+    WHERE l.pipeline_id = @pipeline_id AND left(l.key, 400) = left(d.key, 400) AND l.key = d.key LIMIT 1) IS NOT TRUE;
