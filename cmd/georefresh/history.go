@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -29,7 +30,9 @@ func historyCommand(a *app) *cobra.Command {
 					return usageError{err}
 				}
 				history, err := lineage.Of(cmd.Context(), p, key, int(limit))
-				if err != nil {
+				if errors.Is(err, lineage.ErrNoKey) {
+					return usageError{err}
+				} else if err != nil {
 					return err
 				}
 				return a.report(history, func(w io.Writer) { printHistory(w, history) })

@@ -4,6 +4,7 @@ package lineage
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -14,6 +15,9 @@ import (
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/sqlc"
 )
+
+// ErrNoKey is the error for a value that the key's type does not accept.
+var ErrNoKey = errors.New("no key")
 
 // History is what is known of one key.
 type History struct {
@@ -65,7 +69,8 @@ func Of(ctx context.Context, p *pipeline.Pipeline, key string, limit int) (Histo
 	err := pg.Read(ctx, p.DB, func(tx pgx.Tx) error {
 		spellings, err := p.Target.Spellings(ctx, tx, key)
 		if fault.OfRow(err) {
-			return fault.Permanentf("give a value for "+pg.Quoted(p.Layout.Key.Names()), "%v is no key of %s: %s", pg.ShowKey(key), h.Pipeline, pg.Refusal{Err: err}.Reason())
+			return fault.Permanentf("give a value for "+pg.Quoted(p.Layout.Key.Names()),
+				"%v is %w of %s: %s", pg.ShowKey(key), ErrNoKey, h.Pipeline, pg.Refusal{Err: err}.Reason())
 		} else if err != nil {
 			return err
 		}

@@ -74,6 +74,7 @@ func TestHistory(t *testing.T) {
 	require.Empty(t, of("nowhere", "1", 0).Versions)
 	_, err = lineage.Of(t.Context(), p, "{GB,seven}", 0)
 	require.ErrorContains(t, err, "is no key of p")
+	require.Equal(t, 2, f.CLI("history", "p", "GB", "seven").Status)
 
 	f.Exec("UPDATE georefresh.batch SET applied_at = now() - interval '1 year' WHERE number <= 3")
 	require.NoError(t, retention.Prune(t.Context(), p))
