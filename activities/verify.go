@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/georefresh/georefresh/internal/backlog"
 	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/verify"
@@ -43,8 +44,9 @@ func (a *Activities) PlanVerify(ctx context.Context, in Ref) (PlanVerifyResult, 
 type VerifyInput struct {
 	Ref
 	Verification int64 `json:"verification"`
-	// Range is for CompareRange, and Deletes for PlanRepair.
+	// Range is for CompareRange, Repair for ConfirmDrift, and Deletes for PlanRepair.
 	Range   int64 `json:"range,omitempty"`
+	Repair  bool  `json:"repair,omitempty"`
 	Deletes int64 `json:"deletes,omitempty"`
 }
 
@@ -79,6 +81,11 @@ func (a *Activities) ConfirmDrift(ctx context.Context, in VerifyInput) (ConfirmD
 	return verifying(ctx, a, in, func(v *verify.Verification) (result ConfirmDriftResult, err error) {
 		if result.Verdict, err = v.Confirm(ctx); err != nil {
 			return result, err
+		}
+		if in.Repair && !result.Verdict.Drifting() {
+			if err := backlog.RepairNothing(ctx, v.Pipeline); err != nil {
+				return result, err
+			}
 		}
 		v.Log.Info("verified", "missing", result.Verdict.Missing, "extra", result.Verdict.Extra, "different", result.Verdict.Different,
 			"in_flight", result.Verdict.InFlight, "checksum_off", result.Verdict.ChecksumOff)

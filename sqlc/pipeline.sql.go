@@ -438,10 +438,13 @@ func (q *Queries) PipelineNames(ctx context.Context) ([]string, error) {
 }
 
 const recount = `-- name: Recount :exec
-UPDATE georefresh.pipeline
-SET active_rows = active_rows + $1, stored_rows = stored_rows + $2,
-    checksum = georefresh.wrap(checksum::numeric + $3::bigint), recounts = recounts + 1
-WHERE id = $4 AND recounts = $5
+WITH counted AS (
+    UPDATE georefresh.pipeline p
+    SET active_rows = p.active_rows + $1, stored_rows = p.stored_rows + $2,
+        checksum = georefresh.wrap(p.checksum::numeric + $3::bigint), recounts = p.recounts + 1
+    WHERE p.id = $4 AND p.recounts = $5
+    RETURNING p.id, p.last_batch, p.checksum)
+UPDATE georefresh.batch b SET checksum = c.checksum FROM counted c WHERE b.pipeline_id = c.id AND b.number = c.last_batch
 `
 
 type RecountParams struct {
@@ -453,6 +456,7 @@ type RecountParams struct {
 }
 
 // The corrections come from one snapshot, so batches may commit meanwhile, but another recount may not.
+// The last batch's record gets the checksum too, since a rollback to that batch is held against it.
 func (q *Queries) Recount(ctx context.Context, arg RecountParams) error {
 	_, err := q.db.Exec(ctx, recount,
 		arg.ActiveRows,

@@ -82,7 +82,7 @@ func Verify(ctx workflow.Context, in VerifyInput) (VerifyResult, error) {
 	if v.run, err = open(ctx, &v.Run, in.Pipeline, in.Continued == nil); err != nil {
 		return VerifyResult{}, err
 	}
-	err = v.find(ctx)
+	err = v.find(ctx, in.Repair)
 	if err == nil && in.Repair && v.Found.Drifting {
 		err = v.repair(ctx)
 	}
@@ -102,7 +102,7 @@ func (v *verifier) input() activities.VerifyInput {
 }
 
 // find takes the verification from wherever it is to its verdict.
-func (v *verifier) find(ctx workflow.Context) error {
+func (v *verifier) find(ctx workflow.Context, repair bool) error {
 	if v.Found.Verification == 0 {
 		v.report(ctx, "planning key ranges")
 		plan, err := call[activities.PlanVerifyResult](ctx, long, steps.PlanVerify, v.Ref)
@@ -117,7 +117,9 @@ func (v *verifier) find(ctx workflow.Context) error {
 	}
 
 	v.report(ctx, "reading the keys that differed again")
-	confirmed, err := call[activities.ConfirmDriftResult](ctx, long, steps.ConfirmDrift, v.input())
+	in := v.input()
+	in.Repair = repair
+	confirmed, err := call[activities.ConfirmDriftResult](ctx, long, steps.ConfirmDrift, in)
 	found, verdict := &v.Found, confirmed.Verdict
 	found.Missing, found.Extra, found.Different = verdict.Missing, verdict.Extra, verdict.Different
 	found.InFlight, found.DeadLetters, found.Warnings = verdict.InFlight, verdict.DeadLetters, verdict.Warnings

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -67,6 +68,9 @@ func statusNotes(s status.Pipeline) (notes []string) {
 		} else {
 			notef("the decision to %[1]s %[2]s is not carried out yet; `georefresh %[1]s %[3]s` does that now", *h.Decision, held, s.Name)
 		}
+	}
+	if slices.ContainsFunc(s.Holds, func(h status.Hold) bool { return h.Backfill && h.Decision == nil }) {
+		notef("a hold on a backfill or a repair stops no refresh; if the source is mended, run that backfill or repair again to clear it")
 	}
 	if v := s.Verification; v != nil && v.Drifting {
 		found := driftText(v.Missing, v.Extra, v.Different)

@@ -3,6 +3,9 @@ package backlog
 import (
 	"context"
 
+	"github.com/jackc/pgx/v5"
+
+	"github.com/georefresh/georefresh/internal/apply"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/source"
 	"github.com/georefresh/georefresh/sqlc"
@@ -32,4 +35,11 @@ func Repair(ctx context.Context, p *pipeline.Pipeline, deletes int64, keys func(
 		return 0, err
 	}
 	return plan.Backlog, q.ExpectDeletes(ctx, deletes, plan.Backlog)
+}
+
+// RepairNothing stands for a repair that has no keys. It ends the hold on an earlier one, whose cause is gone.
+func RepairNothing(ctx context.Context, p *pipeline.Pipeline) error {
+	return p.Locked(ctx, func(tx pgx.Tx, now sqlc.Pipeline) error {
+		return apply.ClearHold(ctx, sqlc.New(tx), sqlc.Backlog{PipelineID: now.ID, Kind: sqlc.KindBackfill, Filter: wholeLayer})
+	})
 }

@@ -69,10 +69,14 @@ RETURNING last_batch, checksum;
 
 -- name: Recount :exec
 -- The corrections come from one snapshot, so batches may commit meanwhile, but another recount may not.
-UPDATE georefresh.pipeline
-SET active_rows = active_rows + @active_rows, stored_rows = stored_rows + @stored_rows,
-    checksum = georefresh.wrap(checksum::numeric + @checksum::bigint), recounts = recounts + 1
-WHERE id = @id AND recounts = @recounts;
+-- The last batch's record gets the checksum too, since a rollback to that batch is held against it.
+WITH counted AS (
+    UPDATE georefresh.pipeline p
+    SET active_rows = p.active_rows + @active_rows, stored_rows = p.stored_rows + @stored_rows,
+        checksum = georefresh.wrap(p.checksum::numeric + @checksum::bigint), recounts = p.recounts + 1
+    WHERE p.id = @id AND p.recounts = @recounts
+    RETURNING p.id, p.last_batch, p.checksum)
+UPDATE georefresh.batch b SET checksum = c.checksum FROM counted c WHERE b.pipeline_id = c.id AND b.number = c.last_batch;
 
 -- name: ZeroTotals :exec
 UPDATE georefresh.pipeline SET active_rows = 0, stored_rows = 0, checksum = 0, recounts = recounts + 1 WHERE id = $1;

@@ -41,6 +41,8 @@ func TestOnlyRangesThatDifferAreOpenedAndARepairPurges(t *testing.T) {
 	}
 	require.ElementsMatch(t, tiles, strings.Fields(string(list)))
 	require.Equal(t, "f", r.Text("SELECT drifting FROM georefresh.verdict"))
+	require.Equal(t, r.Int("SELECT checksum FROM georefresh.pipeline"), r.Int("SELECT checksum FROM georefresh.batch WHERE number = 5"),
+		"or else a rollback to the repair would warn")
 	require.False(t, r.Verify(look).ChecksumOff)
 	require.EqualValues(t, 4, r.Int("SELECT count(*) FROM georefresh.verification"), "only the last few are kept")
 }
@@ -114,6 +116,18 @@ func TestARepairThatWouldWipeTheMapIsHeld(t *testing.T) {
 	require.EqualValues(t, 40, r.Int("SELECT count(*) FROM live.t_active"))
 	require.Zero(t, r.CLI("approve", "p").Status)
 	r.Verify(look)
+}
+
+func TestARepairOfNothingClearsAHeldOne(t *testing.T) {
+	r := setup(t, forty, "source: {table: t, capture: watermark, updated_at: updated_at}", "gates: [{type: deletes, share: 0.1}]")
+	r.Refresh("p")
+	r.Exec("CREATE TABLE kept AS TABLE t; DELETE FROM t WHERE id <= 10")
+	_, err := r.TryVerify(repair)
+	require.ErrorContains(t, err, "held")
+	require.Contains(t, r.CLI("status", "p").Stdout, "run that backfill or repair again")
+	r.Exec("INSERT INTO t SELECT * FROM kept WHERE id <= 10")
+	r.Verify(repair)
+	require.Contains(t, r.CLI("status", "p").Stdout, "p: ok")
 }
 
 func TestTheChecksumVouchesForRowsThatChangesNeverMentioned(t *testing.T) {
