@@ -79,7 +79,7 @@ const (
 // ConfirmDrift reads the keys that differed again, and records which have drifted.
 func (a *Activities) ConfirmDrift(ctx context.Context, in VerifyInput) (ConfirmDriftResult, error) {
 	return verifying(ctx, a, in, func(v *verify.Verification) (result ConfirmDriftResult, err error) {
-		if result.Verdict, err = v.Confirm(ctx); err != nil {
+		if result.Verdict, err = v.Confirm(ctx, in.Repair); err != nil {
 			return result, err
 		}
 		if in.Repair && !result.Verdict.Drifting() {

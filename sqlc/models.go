@@ -195,6 +195,7 @@ type Verdict struct {
 	Different   int64
 	Unexplained bool
 	Drifting    bool
+	QuietUntil  *time.Time
 }
 
 type Verification struct {

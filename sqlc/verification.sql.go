@@ -200,10 +200,12 @@ func (q *Queries) SetPurpose(ctx context.Context, iD int64, purpose string) erro
 }
 
 const setVerdict = `-- name: SetVerdict :exec
-INSERT INTO georefresh.verdict (pipeline_id, missing, extra, different, unexplained, drifting) VALUES ($1, $2, $3, $4, $5, $6)
+INSERT INTO georefresh.verdict AS v (pipeline_id, missing, extra, different, unexplained, drifting, quiet_until)
+VALUES ($1, $2, $3, $4, $5, $6, CASE WHEN $7::boolean THEN now() + interval '10 minutes' END)
 ON CONFLICT (pipeline_id) DO UPDATE
 SET verified_at = now(), missing = excluded.missing, extra = excluded.extra, different = excluded.different,
-    unexplained = excluded.unexplained, drifting = excluded.drifting
+    unexplained = excluded.unexplained, drifting = excluded.drifting,
+    quiet_until = CASE WHEN v.drifting AND $7::boolean THEN v.quiet_until ELSE excluded.quiet_until END
 `
 
 type SetVerdictParams struct {
@@ -213,8 +215,10 @@ type SetVerdictParams struct {
 	Different   int64
 	Unexplained bool
 	Drifting    bool
+	Repairing   bool
 }
 
+// A repair gets a while before channels are told. Drift that stands already gets no more, or its incident would end.
 func (q *Queries) SetVerdict(ctx context.Context, arg SetVerdictParams) error {
 	_, err := q.db.Exec(ctx, setVerdict,
 		arg.PipelineID,
@@ -223,6 +227,7 @@ func (q *Queries) SetVerdict(ctx context.Context, arg SetVerdictParams) error {
 		arg.Different,
 		arg.Unexplained,
 		arg.Drifting,
+		arg.Repairing,
 	)
 	return err
 }
@@ -325,7 +330,7 @@ func (q *Queries) TallySuspects(ctx context.Context, verificationID int64) ([]Ta
 }
 
 const verdictOf = `-- name: VerdictOf :one
-SELECT pipeline_id, verified_at, missing, extra, different, unexplained, drifting FROM georefresh.verdict WHERE pipeline_id = $1
+SELECT pipeline_id, verified_at, missing, extra, different, unexplained, drifting, quiet_until FROM georefresh.verdict WHERE pipeline_id = $1
 `
 
 func (q *Queries) VerdictOf(ctx context.Context, pipelineID int32) (Verdict, error) {
@@ -339,6 +344,7 @@ func (q *Queries) VerdictOf(ctx context.Context, pipelineID int32) (Verdict, err
 		&i.Different,
 		&i.Unexplained,
 		&i.Drifting,
+		&i.QuietUntil,
 	)
 	return i, err
 }

@@ -11,7 +11,8 @@ import (
 //
 // A key has drifted if two reads find the same row in the source and another in
 // the target, while no change to it is pending after either, and no batch has written it.
-func (v *Verification) Confirm(ctx context.Context) (Verdict, error) {
+// If a repair is to follow, the channels are not told of the drift at once.
+func (v *Verification) Confirm(ctx context.Context, repair bool) (Verdict, error) {
 	var gap *source.GapError
 	for _, again := range []bool{false, true} {
 		if err := v.reread(ctx, again); err != nil {
@@ -37,7 +38,7 @@ func (v *Verification) Confirm(ctx context.Context) (Verdict, error) {
 	if err != nil {
 		return Verdict{}, err
 	}
-	verdict, err := v.conclude(ctx)
+	verdict, err := v.conclude(ctx, repair && !now.State.Paused)
 	if gap != nil {
 		verdict.Warnings = append(verdict.Warnings, fmt.Sprintf(
 			"the capture is broken, so the target will go on drifting until `georefresh backfill %s`: %s", v.Config.Name, gap.Cause))

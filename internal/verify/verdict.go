@@ -27,7 +27,7 @@ type Verdict struct {
 func (v Verdict) Drifting() bool { return v.Missing+v.Extra+v.Different > 0 || v.Unexplained }
 
 // conclude lets the checksum decide on the doubtful suspects, counts them all, and records that.
-func (v *Verification) conclude(ctx context.Context) (verdict Verdict, err error) {
+func (v *Verification) conclude(ctx context.Context, repairing bool) (verdict Verdict, err error) {
 	groups, err := v.q.TallySuspects(ctx, v.stored.ID)
 	if err != nil {
 		return verdict, err
@@ -72,7 +72,7 @@ func (v *Verification) conclude(ctx context.Context) (verdict Verdict, err error
 	}
 	return verdict, v.q.SetVerdict(ctx, sqlc.SetVerdictParams{
 		PipelineID: v.State.ID, Missing: verdict.Missing, Extra: verdict.Extra, Different: verdict.Different,
-		Unexplained: verdict.Unexplained, Drifting: verdict.Drifting(),
+		Unexplained: verdict.Unexplained, Drifting: verdict.Drifting(), Repairing: repairing,
 	})
 }
 

@@ -124,6 +124,7 @@ func TestARepairOfNothingClearsAHeldOne(t *testing.T) {
 	r.Exec("CREATE TABLE kept AS TABLE t; DELETE FROM t WHERE id <= 10")
 	_, err := r.TryVerify(repair)
 	require.ErrorContains(t, err, "held")
+	require.Equal(t, "t", r.Text("SELECT quiet_until > now() FROM georefresh.verdict"), "channels are told of the hold, and not yet of the drift")
 	require.Contains(t, r.CLI("status", "p").Stdout, "run that backfill or repair again")
 	r.Exec("INSERT INTO t SELECT * FROM kept WHERE id <= 10")
 	r.Verify(repair)
