@@ -7,6 +7,7 @@ package sqlc
 
 import (
 	"context"
+	"time"
 )
 
 const addSuspects = `-- name: AddSuspects :exec
@@ -86,6 +87,15 @@ WHERE verification_id = $1 AND key_hash = ANY (ARRAY(SELECT georefresh.key_hash(
 
 func (q *Queries) DropSuspects(ctx context.Context, verificationID int64, keys []string) error {
 	_, err := q.db.Exec(ctx, dropSuspects, verificationID, keys)
+	return err
+}
+
+const endDrift = `-- name: EndDrift :exec
+UPDATE georefresh.verdict SET drifting = false WHERE pipeline_id = $1 AND verified_at < $2::timestamptz
+`
+
+func (q *Queries) EndDrift(ctx context.Context, pipelineID int32, before time.Time) error {
+	_, err := q.db.Exec(ctx, endDrift, pipelineID, before)
 	return err
 }
 

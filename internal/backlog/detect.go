@@ -79,7 +79,7 @@ func Detect(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, since t
 	case gap != nil && gap.Routine:
 		return Next{}, p.Restart(ctx, gap.Cause)
 	case gap != nil:
-		return Next{}, explainGap(p, gap)
+		return Next{}, ExplainGap(p, gap)
 	case errors.Is(err, apply.ErrLost), errors.Is(err, errGrown):
 		return Next{}, nil
 	case err == nil && next.Change == 0:
@@ -88,8 +88,8 @@ func Detect(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, since t
 	return next, err
 }
 
-// explainGap gives a gap its remedy, and returns any other error as it is.
-func explainGap(p *pipeline.Pipeline, err error) error {
+// ExplainGap gives a gap its remedy, and returns any other error as it is.
+func ExplainGap(p *pipeline.Pipeline, err error) error {
 	if source.AsGap(err) == nil {
 		return err
 	}

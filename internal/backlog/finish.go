@@ -59,7 +59,8 @@ func Finish(ctx context.Context, p *pipeline.Pipeline, plan int64, run pipeline.
 	if err := pg.Write(ctx, p.DB, func(tx pgx.Tx) error { return pg.ExecAll(ctx, tx, "ANALYZE "+p.Target.Name()) }); err != nil {
 		return err
 	}
-	if p.State.Baseline != sqlc.BaselineLoading && string(backlog.Filter) == string(wholeLayer) {
+	whole := string(backlog.Filter) == string(wholeLayer)
+	if whole && p.State.Baseline != sqlc.BaselineLoading {
 		if err := Recount(ctx, p); err != nil {
 			return err
 		}
@@ -76,6 +77,11 @@ func Finish(ctx context.Context, p *pipeline.Pipeline, plan int64, run pipeline.
 				return err
 			}
 			if err := q.FinishBaseline(ctx, now.ID, backlog.OpenedAt); err != nil {
+				return err
+			}
+		}
+		if whole && backlog.Purpose == "" && !p.Config.Source.Partial() { // it has read every key that had drifted
+			if err := q.EndDrift(ctx, now.ID, backlog.OpenedAt); err != nil {
 				return err
 			}
 		}

@@ -50,7 +50,7 @@ func (p *Peek) Captured(ctx context.Context) error {
 	if gap := source.AsGap(err); gap != nil && gap.Routine {
 		return gap
 	} else if err != nil {
-		return explainGap(p.Pipeline, err)
+		return ExplainGap(p.Pipeline, err)
 	}
 	return p.Queued(ctx)
 }

@@ -108,7 +108,7 @@ func (p *planner) skipAhead(ctx context.Context) error {
 	if err == nil && hold != nil {
 		p.checkpoint, err = p.Capture.Start(ctx)
 	}
-	return explainGap(p.Pipeline, err)
+	return ExplainGap(p.Pipeline, err)
 }
 
 // fill stores the plan's changes, and tells the hold how much of the layer is about to go.

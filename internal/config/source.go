@@ -70,6 +70,9 @@ type Source struct {
 	Version   string            `yaml:"version"   json:"version,omitempty"`
 }
 
+// Partial reports whether the source speaks only for the keys that it mentions, and not for the whole layer.
+func (s Source) Partial() bool { return s.Carries() && s.Contents != ContentsSnapshot }
+
 // Carries reports whether the source brings its rows, and is no database to read them from.
 func (s Source) Carries() bool {
 	return s.Capture == CaptureFiles || s.Capture == CaptureKafka || s.Capture == CapturePush

@@ -95,7 +95,7 @@ func (r *Retry) takeAll(ctx context.Context, q *sqlc.Queries, pipeline int32) er
 			return err
 		}
 		for _, l := range letters {
-			if after = l.Key; l.Rejected || strings.HasPrefix(l.Reason, gate.Rejected) {
+			if after = l.Key; rejected(l.Rejected, l.Reason) {
 				r.Rejected++
 			} else {
 				r.keys = append(r.keys, l.Key)
@@ -122,3 +122,6 @@ func (r *Retry) Count(ctx context.Context, p *pipeline.Pipeline) error {
 	}
 	return nil
 }
+
+// rejected reports whether a letter is a change that an operator has rejected. Only a delete has the flag.
+func rejected(flag bool, reason string) bool { return flag || strings.HasPrefix(reason, gate.Rejected) }

@@ -85,8 +85,9 @@ func place(ctx context.Context, tx pgx.Tx, p *pipeline.Pipeline, letters []lette
 	features := make([]feature, len(letters))
 	for i, l := range letters {
 		about := properties{
-			Key: p.Layout.Key.Show(l.Key), Reason: l.Reason, Batch: l.Batch, FailedAt: l.FailedAt.UTC(), Rejected: l.Rejected, Payload: l.Payload,
-			Fault: orNil(faultTexts[i]), LastGood: lastGood[i] != "", Unplaced: orNil(cmp.Or(texts[i], hex.EncodeToString(shapes[i]))),
+			Key: p.Layout.Key.Show(l.Key), Reason: l.Reason, Batch: l.Batch, FailedAt: l.FailedAt.UTC(), Payload: l.Payload,
+			Rejected: rejected(l.Rejected, l.Reason),
+			Fault:    orNil(faultTexts[i]), LastGood: lastGood[i] != "", Unplaced: orNil(cmp.Or(texts[i], hex.EncodeToString(shapes[i]))),
 		}
 		var point struct{ Coordinates [2]float64 }
 		if json.Unmarshal([]byte(faultPlaces[i]), &point) == nil {

@@ -41,6 +41,11 @@ func MeasureLag(ctx context.Context, p *pipeline.Pipeline) (*Lag, string) {
 	if err == nil {
 		lag, err = p.Capture.Lag(ctx, p.State.Checkpoint, lagCap)
 	}
+	if err == nil { // undone and retried keys wait too, though the source has no word of them
+		var revisits int64
+		revisits, err = sqlc.New(p.DB).CountRevisits(ctx, p.State.ID)
+		lag.Changes += revisits
+	}
 	switch gap := source.AsGap(err); {
 	case err == nil:
 		return &Lag{Changes: lag.Changes, Capped: lag.Changes >= lagCap, Seconds: float64(lag.Age.Milliseconds()) / 1000, RetainedWAL: lag.RetainedWAL}, ""

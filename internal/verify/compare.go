@@ -81,7 +81,7 @@ func (v *Verification) sweep(ctx context.Context, span target.Span, met map[stri
 		}
 		keys = slices.DeleteFunc(keys, func(key string) bool { return met[key] })
 		// Once the checksum is off, the keys that a partial source has never mentioned are suspects too.
-		if len(keys) > 0 && (!v.partial() || v.stored.Surplus == 0) {
+		if len(keys) > 0 && (!v.Config.Source.Partial() || v.stored.Surplus == 0) {
 			if keys, err = v.Source.Missing(ctx, keys, source.Filter{}); err != nil {
 				return err
 			}

@@ -6,6 +6,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/georefresh/georefresh/internal/backlog"
+	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/source"
@@ -24,12 +26,8 @@ type Planned struct {
 
 // Plan opens a verification.
 func Plan(ctx context.Context, p *pipeline.Pipeline) (plan Planned, err error) {
-	if p.State.Baseline != sqlc.BaselineDone {
-		return plan, baselineDue(p.State.BaselineReason)
-	}
-	// Another gap is a good reason to verify, and Confirm reports it.
-	if gap := source.AsGap(p.Capture.Verify(ctx, p.State.Checkpoint)); gap != nil && gap.Routine {
-		return plan, baselineDue(gap.Cause)
+	if err := check(ctx, p); err != nil {
+		return plan, err
 	}
 	var ends []string
 	err = p.Source.Ranges(ctx, source.Filter{}, p.Config.Batch, func(s source.Selection, rows int) error {
@@ -73,6 +71,25 @@ func Plan(ctx context.Context, p *pipeline.Pipeline) (plan Planned, err error) {
 		}
 		return nil
 	})
+}
+
+// check says why there can be no verification, in the words that a refresh would use.
+func check(ctx context.Context, p *pipeline.Pipeline) error {
+	if p.State.Baseline != sqlc.BaselineDone {
+		return baselineDue(p.State.BaselineReason)
+	}
+	growth, err := p.Growth(ctx)
+	if err != nil {
+		return err
+	} else if growth.Drift != nil {
+		return growth.Drift
+	}
+	// A broken capture is a good reason to verify, so long as the source can be read.
+	err = premature(p.Capture.Verify(ctx, p.State.Checkpoint))
+	if source.AsGap(err) != nil && !fault.IsPermanent(p.Source.Probe(ctx, source.Filter{})) {
+		return nil
+	}
+	return backlog.ExplainGap(p, err)
 }
 
 // pair makes ranges of their ends, given in the source's order and in the target's.

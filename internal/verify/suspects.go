@@ -75,7 +75,7 @@ func (v *Verification) read(ctx context.Context, keys []string, slow bool) (map[
 
 // doubtUnmentioned finds, among keys with no row in a partial source, those that it has not deleted either.
 func (v *Verification) doubtUnmentioned(ctx context.Context, absent []string) error {
-	if !v.partial() || len(absent) == 0 {
+	if !v.Config.Source.Partial() || len(absent) == 0 {
 		return nil
 	}
 	deleted, err := v.Source.Missing(ctx, absent, source.Filter{})

@@ -44,7 +44,7 @@ func (v *Verification) conclude(ctx context.Context, repairing bool) (verdict Ve
 	}
 	verdict.ChecksumOff = v.stored.Surplus != 0
 	settled := inFlight
-	if v.partial() {
+	if v.Config.Source.Partial() {
 		settled = inherited
 	}
 	switch {
@@ -52,7 +52,7 @@ func (v *Verification) conclude(ctx context.Context, repairing bool) (verdict Ve
 	case addsUp(sure, v.stored.Surplus-doubts):
 		settled = drift
 	default:
-		verdict.Unexplained = v.partial()
+		verdict.Unexplained = v.Config.Source.Partial()
 	}
 
 	for _, g := range groups {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/source"
 	"github.com/georefresh/georefresh/sqlc"
@@ -68,10 +67,4 @@ func Load(ctx context.Context, p *pipeline.Pipeline, id int64) (*Verification, e
 		return nil, &PrematureError{"a new baseline fell due meanwhile"}
 	}
 	return &Verification{Pipeline: p, stored: stored, q: q}, nil
-}
-
-// partial reports whether the source speaks only for the keys that it mentions.
-// The running checksum is then all that vouches for the target's other rows.
-func (v *Verification) partial() bool {
-	return v.Config.Source.Carries() && v.Config.Source.Contents != config.ContentsSnapshot
 }

@@ -87,3 +87,6 @@ SET verified_at = now(), missing = excluded.missing, extra = excluded.extra, dif
 
 -- name: SetDrifting :exec
 UPDATE georefresh.verdict SET drifting = $2 WHERE pipeline_id = $1;
+
+-- name: EndDrift :exec
+UPDATE georefresh.verdict SET drifting = false WHERE pipeline_id = $1 AND verified_at < @before::timestamptz;

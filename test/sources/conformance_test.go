@@ -123,6 +123,7 @@ func (s *story) undo() {
 	_, err := s.Wait(s.Start("", workflows.Rollback, workflows.RollbackInput{Pipeline: "p", To: &s.loaded}))
 	require.NoError(s.T, err)
 	s.RequireSame("TABLE loaded", "SELECT to_jsonb(t) - 'batch_id' FROM live.t t")
+	require.GreaterOrEqual(s.T, s.report("status", "p")["lag"].(map[string]any)["changes"], 6.0)
 	s.Exec("UPDATE georefresh.pipeline SET paused = false")
 	s.refresh(counts{Inserted: 2, Updated: 2, Deleted: 2})
 	s.requireConverged("true")

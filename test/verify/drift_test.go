@@ -105,6 +105,13 @@ func TestABrokenCaptureIsNamed(t *testing.T) {
 	_, err := r.TryVerify(look)
 	require.ErrorContains(t, err, "its whole source is yet to be read")
 	require.Zero(t, r.Int("SELECT count(failure) FROM georefresh.pipeline"))
+
+	for _, harm := range []string{"ALTER TABLE t DROP name", "DROP TABLE t"} {
+		r.Backfill(workflows.BackfillInput{Pipeline: "p"})
+		r.Exec(harm)
+		_, err = r.TryVerify(look)
+		require.ErrorContains(t, err, r.RefreshFails("p"))
+	}
 }
 
 func TestARepairThatWouldWipeTheMapIsHeld(t *testing.T) {
@@ -115,6 +122,7 @@ func TestARepairThatWouldWipeTheMapIsHeld(t *testing.T) {
 	require.ErrorContains(t, err, "would delete 40 of the layer's 40 rows")
 	require.EqualValues(t, 40, r.Int("SELECT count(*) FROM live.t_active"))
 	require.Zero(t, r.CLI("approve", "p").Status)
+	require.Equal(t, "f", r.Text("SELECT drifting FROM georefresh.verdict"))
 	r.Verify(look)
 }
 
