@@ -58,6 +58,9 @@ func (w *world) addLayers() {
 }
 
 func (w *world) add(watched *oracle.Layer, source string, writer writer) {
+	if w.only != "" && w.only != watched.Name {
+		return
+	}
 	w.oracle.Layers = append(w.oracle.Layers, watched)
 	w.layers = append(w.layers, &layer{watched, source, writer, newAuthor(&watched.Ledger, w.rows, w.newRandom()), w.newRandom()})
 }

@@ -44,14 +44,13 @@ var mutants = []struct {
 	name      string
 	mutations []mutation
 	harm      oracle.Kind
-	// where is the pipeline that must show it, or "" for any.
-	where string
+	pipeline  string
 }{
-	{"compare-and-swap", []mutation{swapAlways, claimAny, detectAny, keepRivals}, oracle.Twice, ""},
-	{"compare-and-swap and order of reads", []mutation{swapAlways, claimAny, detectAny, keepRivals, ignoreNewer}, oracle.Backwards, ""},
+	{"compare-and-swap", []mutation{swapAlways, claimAny, detectAny, keepRivals}, oracle.Twice, "trigger"},
+	{"compare-and-swap and order of reads", []mutation{swapAlways, claimAny, detectAny, keepRivals, ignoreNewer}, oracle.Backwards, "trigger"},
 	{"watermark floor", []mutation{ignoreOpenForFloor}, oracle.Lost, "watermark"},
 	{"trigger window", []mutation{ignoreOpenForWindow}, oracle.Lost, "trigger"},
-	{"old shape", []mutation{forgetOldShape}, oracle.Stale, ""},
+	{"old shape", []mutation{forgetOldShape}, oracle.Stale, "trigger"},
 }
 
 // TestMutants always checks that the mutations still fit the source. If the
@@ -67,9 +66,11 @@ func TestMutants(t *testing.T) {
 			out, err := exec.CommandContext(t.Context(), "go", "build", "-overlay", overlay, "-o", binary, "../../cmd/georefresh").CombinedOutput()
 			require.NoError(t, err, "%s", out)
 
+			// All the writes and manual runs go to one pipeline, so that the harm shows soon.
 			p := longPlan(t, binary, 10*time.Minute)
+			p.only, p.writeEvery = m.pipeline, p.writeEvery/5
 			p.enough = func(findings []oracle.Finding) bool {
-				return slices.ContainsFunc(findings, func(f oracle.Finding) bool { return f.Kind == m.harm && (m.where == "" || f.Where == m.where) })
+				return slices.ContainsFunc(findings, func(f oracle.Finding) bool { return f.Kind == m.harm })
 			}
 			w := newWorld(t, p)
 			err = w.run()

@@ -26,6 +26,8 @@ type plan struct {
 	// ambush is how long a fault waits for a worker to be in a transaction.
 	ambush time.Duration
 
+	// only names the one pipeline to run, or is "" for all.
+	only        string
 	workerCount int
 	rows        int // in each layer
 	// The mean times between one source's transactions, manual runs, scheduled runs and checks.
