@@ -68,7 +68,7 @@ func TestMutants(t *testing.T) {
 
 			// All the writes and manual runs go to one pipeline, so that the harm shows soon.
 			p := longPlan(t, binary, 10*time.Minute)
-			p.only, p.writeEvery = m.pipeline, p.writeEvery/5
+			p.only, p.writeEvery, p.backfills = m.pipeline, p.writeEvery/5, false
 			p.enough = func(findings []oracle.Finding) bool {
 				return slices.ContainsFunc(findings, func(f oracle.Finding) bool { return f.Kind == m.harm })
 			}

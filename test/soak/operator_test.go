@@ -36,7 +36,7 @@ func (w *world) meddle(ctx context.Context, random *rand.Rand) {
 	room := make(chan struct{}, 6)
 	for round := 0; ctx.Err() == nil; round++ {
 		name, commands := w.layers[random.IntN(len(w.layers))].Name, []string{"refresh", "refresh"}
-		if round%10 == 1 {
+		if w.backfills && round%10 == 1 {
 			commands[0] = "backfill"
 		}
 		for _, command := range commands {

@@ -26,6 +26,8 @@ type plan struct {
 	// ambush is how long a fault waits for a worker to be in a transaction.
 	ambush time.Duration
 
+	// backfills is set if some manual runs are backfills, which also mend what was lost.
+	backfills bool
 	// only names the one pipeline to run, or is "" for all.
 	only        string
 	workerCount int

@@ -32,7 +32,7 @@ func longPlan(t *testing.T, binary string, length time.Duration) plan {
 	require.NoError(t, err, envSeed)
 	return plan{
 		binary: binary, seed: seed, length: length, faults: max(len(faults), int(11*length/time.Minute)), ambush: 3 * time.Second,
-		workerCount: 3, rows: 150,
+		workerCount: 3, rows: 150, backfills: true,
 		writeEvery: 700 * time.Millisecond, meddleEvery: 4 * time.Second, schedule: 5 * time.Second, checkEvery: 2 * time.Second,
 		enough: func(findings []oracle.Finding) bool { return len(findings) > 0 },
 	}
