@@ -4,6 +4,7 @@ package soak
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -166,25 +167,19 @@ func restart(which func(*world) *server, how func(*devstack.Stack) error) func(*
 			return err
 		}
 		sleep(w.ctx, w.lasting(random, 0, 3*time.Second))
-		// The old server's last processes may not have gone yet.
-		return persist(w.ctx, func() error { return s.start(w.ctx) })
+		return s.startAgain(w.ctx)
 	}
 }
 
 // wipeTemporal loses every workflow and schedule, and then does what an operator would.
 func wipeTemporal(w *world, _ *rand.Rand) error {
-	w.temporal.busy.Lock()
-	defer w.temporal.busy.Unlock()
-	if err := w.temporal.stop((*devstack.Stack).Crash); err != nil {
-		return err
+	wipe := func() error {
+		s := w.temporal
+		s.busy.Lock()
+		defer s.busy.Unlock()
+		return errors.Join(s.stop((*devstack.Stack).Crash), os.RemoveAll(s.options.Dir), s.startAgain(w.ctx), w.configure())
 	}
-	if err := os.RemoveAll(w.temporal.options.Dir); err != nil {
-		return err
-	}
-	if err := w.temporal.start(w.ctx); err != nil {
-		return err
-	}
-	if err := w.configure(); err != nil {
+	if err := wipe(); err != nil {
 		return err
 	}
 	return w.applySchedules()

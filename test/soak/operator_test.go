@@ -25,6 +25,8 @@ func (w *world) load() error {
 }
 
 func (w *world) applySchedules() error {
+	w.applying.Lock()
+	defer w.applying.Unlock()
 	return persist(w.ctx, func() error { return w.operator.command(w.ctx, "schedule", "apply").Run() })
 }
 

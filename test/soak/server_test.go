@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -50,7 +51,10 @@ func (s *server) stop(how func(*devstack.Stack) error) error {
 		return nil
 	}
 	s.address.Store(nil)
-	errs := []error{how(s.stack)}
+	var errs []error
+	if err := how(s.stack); s.options.SkipTemporal { // Temporal may have ended by itself; see reviveTemporal
+		errs = append(errs, err)
+	}
 	s.stack = nil
 	logs, _ := filepath.Glob(filepath.Join(s.options.Dir, "*.log")) // fails only on a bad pattern
 	for _, path := range logs {
@@ -58,6 +62,30 @@ func (s *server) stop(how func(*devstack.Stack) error) error {
 		errs = append(errs, err, appendTo(s.options.Dir+".log", text))
 	}
 	return errors.Join(errs...)
+}
+
+// reviveTemporal starts it again if it has ended by itself, as the development
+// server does where a busy machine keeps it from finishing its start in time.
+func (w *world) reviveTemporal() {
+	for s := w.temporal; w.ctx.Err() == nil; sleep(w.ctx, time.Second) {
+		if !s.busy.TryLock() {
+			continue
+		}
+		if conn, err := s.dial(w.ctx, "", ""); err == nil {
+			_ = conn.Close()
+		} else if w.ctx.Err() == nil {
+			w.note("Temporal has ended by itself")
+			if err := errors.Join(s.stop((*devstack.Stack).Crash), s.startAgain(w.ctx)); err != nil {
+				w.fail(err)
+			}
+		}
+		s.busy.Unlock()
+	}
+}
+
+// startAgain keeps trying, since the old server's last processes may not have gone yet.
+func (s *server) startAgain(ctx context.Context) error {
+	return persist(ctx, func() error { return s.start(ctx) })
 }
 
 func appendTo(path string, text []byte) error {

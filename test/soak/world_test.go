@@ -45,6 +45,7 @@ type world struct {
 	served                   announcement
 	pushServer, operator     *program
 	configured               int
+	applying                 sync.Mutex // of the schedules
 
 	layers       []*layer
 	transactions atomic.Int64
@@ -155,6 +156,7 @@ func (w *world) startPrograms() {
 		w.workers = append(w.workers, w.newProgram(fmt.Sprint("worker-", i+1)))
 	}
 	w.t.Cleanup(w.background.Wait)
+	w.background.Go(w.reviveTemporal)
 	for _, p := range w.workers {
 		w.supervise(p, func() *exec.Cmd { return p.command(w.ctx, "worker") })
 	}
