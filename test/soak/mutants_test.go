@@ -37,7 +37,7 @@ var (
 	ignoreOpenForFloor  = mutation{"internal/source/watermark/observe.go", "p.Floor.rise(w, seen)", "p.Floor.rise(w, observation{at: seen.at, newest: seen.newest})"}
 	ignoreOpenForWindow = mutation{"internal/source/trigger/detect.go", "xid = ANY (ARRAY(SELECT pg_snapshot_xip($1::text::pg_snapshot)))", "false"}
 
-	forgetOldShape = mutation{"internal/apply/outbox.go", "SELECT nullif(before, after) AS old_geom", "SELECT CASE WHEN after IS NULL THEN before END AS old_geom"}
+	forgetDeletes = mutation{"internal/apply/outbox.go", "WHERE op IN ('insert', 'update', 'delete')) d", "WHERE op IN ('insert', 'update')) d"}
 )
 
 var mutants = []struct {
@@ -50,7 +50,7 @@ var mutants = []struct {
 	{"compare-and-swap and order of reads", []mutation{swapAlways, claimAny, detectAny, keepRivals, ignoreNewer}, oracle.Backwards, "trigger"},
 	{"watermark floor", []mutation{ignoreOpenForFloor}, oracle.Lost, "watermark"},
 	{"trigger window", []mutation{ignoreOpenForWindow}, oracle.Lost, "trigger"},
-	{"old shape", []mutation{forgetOldShape}, oracle.Stale, "trigger"},
+	{"purge of deletes", []mutation{forgetDeletes}, oracle.Stale, "trigger"},
 }
 
 // TestMutants always checks that the mutations still fit the source. If the
