@@ -112,10 +112,11 @@ func (b *batch) widenHold(ctx context.Context, held *HeldError, cause string) er
 			return err
 		}
 		mass, err := q.HoldOf(ctx, b.Pipeline.ID, b.backlog.Kind == sqlc.KindBackfill)
-		if err != nil && !errors.Is(err, pgx.ErrNoRows) {
+		noMass := errors.Is(err, pgx.ErrNoRows)
+		if err != nil && !noMass {
 			return err
 		}
-		if len(waiting) == 0 && (held.Deletes == 0 || err != nil || mass.Decision != nil) {
+		if len(waiting) == 0 && (held.Deletes == 0 || noMass || mass.Decision != nil) {
 			return nil // it has been settled meanwhile
 		}
 		held.Gates = all.Found.Holds()

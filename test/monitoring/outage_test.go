@@ -28,7 +28,8 @@ func brokenDatabase(t *testing.T, hangsUp bool) string {
 			conn, err := listener.Accept()
 			if err != nil {
 				return
-			} else if hangsUp {
+			}
+			if hangsUp {
 				_ = conn.Close()
 			} else {
 				defer conn.Close()

@@ -110,9 +110,9 @@ notify:
 func histories(r *rig.Rig, id, runID string) string {
 	r.T.Helper()
 	decoded := temporalproto.CustomJSONMarshalOptions{Metadata: map[string]any{"__temporal_enable_payload_shorthand": true}}
-	described, err := r.Client.DescribeWorkflowExecution(r.T.Context(), id, runID)
+	described, err := r.Client.DescribeWorkflow(r.T.Context(), id, runID)
 	require.NoError(r.T, err)
-	all := described.String()
+	all := described.RawResponse.String()
 	for _, event := range r.History(id, runID) {
 		text, err := decoded.Marshal(event)
 		require.NoError(r.T, err)

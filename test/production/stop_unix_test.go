@@ -33,9 +33,9 @@ func blockApply(r *rig.Rig, start func()) pgx.Tx {
 // failures returns why a run's steps were retried, also of those that are under way.
 func failures(r *rig.Rig, run client.WorkflowRun) (messages []string) {
 	r.T.Helper()
-	described, err := r.Client.DescribeWorkflowExecution(r.T.Context(), run.GetID(), "")
+	described, err := r.Client.DescribeWorkflow(r.T.Context(), run.GetID(), "")
 	require.NoError(r.T, err)
-	for _, step := range described.GetPendingActivities() {
+	for _, step := range described.RawResponse.GetPendingActivities() {
 		messages = append(messages, step.GetLastFailure().GetMessage())
 	}
 	for _, event := range r.History(run.GetID(), "") {

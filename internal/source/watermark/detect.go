@@ -3,6 +3,7 @@ package watermark
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
@@ -54,7 +55,8 @@ func (c *Capture) resume(ctx context.Context, p *position, limit config.Batch) (
 	if err != nil {
 		return page, false, err
 	}
-	if page, p.Spooled, err = c.spool.Page(ctx, p.Spooled, limit); source.AsGap(err) != nil {
+	page, p.Spooled, err = c.spool.Page(ctx, p.Spooled, limit)
+	if _, gone := errors.AsType[*source.GapError](err); gone {
 		p.Pass, p.Spooled = nil, spool.Cursor{}
 		return source.Page{}, false, nil
 	}

@@ -9,12 +9,19 @@ import (
 
 // The tiles that are cached: these zooms, under the tile 9/268/179.
 const (
-	MinZoom, MaxZoom    = 11, 13
+	MinZoom = 11
+	MaxZoom = 13
+
 	rootZ, rootX, rootY = 9, 268, 179
 )
 
 // The degrees within which a shape is on those tiles.
-const West, South, East, North = 8.45, 47.06, 9.13, 47.5
+const (
+	West  = 8.45
+	South = 47.06
+	East  = 9.13
+	North = 47.5
+)
 
 // area lists the cached tiles, as z/x/y.
 var area = func() (tiles []string) {
