@@ -15,10 +15,10 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 COPY --from=maplibre /web/maplibre/ web/maplibre/
-RUN CGO_ENABLED=0 go build -ldflags=-s -o /georefresh ./cmd/georefresh
+RUN CGO_ENABLED=0 go build -tags=timetzdata -ldflags=-s -o /georefresh ./cmd/georefresh
 
-# It has certificate authorities, time zones and /tmp, and no shell.
-FROM gcr.io/distroless/static-debian12:nonroot
+FROM debian:bookworm-slim
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /georefresh /usr/local/bin/georefresh
 USER 65532:65532
 ENV GEOREFRESH_CONFIG=/etc/georefresh/georefresh.yml
