@@ -1,8 +1,10 @@
 package watch
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"time"
 
@@ -35,10 +37,29 @@ func (c *Capture) Detect(ctx context.Context, at source.Checkpoint, limit config
 	return page, err
 }
 
+// keysAtOnce is how many keys can commit together with the places that they stand for. Those
+// of a larger change go ahead, and are read once more if the step dies or a rival overtakes it.
+const keysAtOnce = 100_000
+
+var errOvertaken = errors.New("another run has spooled these changes")
+
 // fill spools the keys of all that the logs have by now, and returns the places after it.
 func (c *Capture) fill(ctx context.Context, p position, head spool.Head) (places, error) {
+	for {
+		logs, err := c.fillFrom(ctx, p, head)
+		if !errors.Is(err, errOvertaken) {
+			return logs, err
+		}
+		if head, err = c.spool.Head(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (c *Capture) fillFrom(ctx context.Context, p position, head spool.Head) (places, error) {
 	logs, drained := p.spooled(head), make([]bool, len(c.logs))
 	before := logs.digest()
+	var found []string
 	for slices.Contains(drained, false) {
 		// The logs are followed together, so that a key which several lead to comes once.
 		values := make([][]string, len(c.logs))
@@ -54,8 +75,11 @@ func (c *Capture) fill(ctx context.Context, p position, head spool.Head) (places
 				logs[i] = string(page.Next)
 			}
 		}
-		err := c.follow(ctx, values, func(keys []string) error {
-			return c.write(ctx, func(w *spool.Writer) error { return w.Append(ctx, keys, time.Now()) })
+		err := c.follow(ctx, values, func(keys []string) (err error) {
+			if found = append(found, keys...); len(found) >= keysAtOnce {
+				err, found = c.write(ctx, head, found, head.Position), nil
+			}
+			return err
 		})
 		if err != nil {
 			return nil, err
@@ -64,11 +88,11 @@ func (c *Capture) fill(ctx context.Context, p position, head spool.Head) (places
 	if logs.digest() == before {
 		return logs, nil
 	}
-	done, err := json.Marshal(progress{From: p.Logs.digest(), To: logs})
+	done, err := json.Marshal(progress{From: p.Origin, To: logs})
 	if err != nil {
 		return nil, err
 	}
-	return logs, c.write(ctx, func(w *spool.Writer) error { return w.SetPosition(ctx, done) })
+	return logs, c.write(ctx, head, found, done)
 }
 
 // portion is how much of a log is followed at once. What a query needs may be as large as a shape.
@@ -79,14 +103,19 @@ func (c *Capture) portion(log int) config.Batch {
 	return config.Batch{Rows: 50_000}
 }
 
-// write is one short transaction on the spool, so that no lock waits for the source.
-// A step that dies between two of them leaves keys that are only read once more.
-func (c *Capture) write(ctx context.Context, fn func(*spool.Writer) error) error {
+// write appends keys and moves the spool's position, unless a rival has moved it since
+// from. It is one short transaction, so that no lock waits for the source.
+func (c *Capture) write(ctx context.Context, from spool.Head, keys []string, to []byte) error {
 	return pg.Write(ctx, c.state, func(tx pgx.Tx) error {
 		w, err := c.spool.Lock(ctx, tx)
 		if err != nil {
 			return err
+		} else if !bytes.Equal(w.Position, from.Position) {
+			return errOvertaken
 		}
-		return fn(w)
+		if err := w.Append(ctx, keys, time.Now()); err != nil {
+			return err
+		}
+		return w.SetPosition(ctx, to)
 	})
 }

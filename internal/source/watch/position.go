@@ -21,6 +21,8 @@ type position struct {
 	State  table.State  `json:"state"`
 	Logs   places       `json:"logs"`
 	Cursor spool.Cursor `json:"cursor"`
+	// Origin is the digest of the places that Start gave. It stays until the next baseline.
+	Origin string `json:"origin,omitempty"`
 }
 
 // places has a checkpoint for each log. They are strings, as jsonb would reorder their text.
@@ -28,22 +30,24 @@ type places []string
 
 func (p places) digest() string { return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, p))) }
 
-// progress is the spool's position: it has the keys of the changes between two
-// places. So a change that is held, or fails, is not spooled again by every run.
+// progress is the spool's position: it has the keys of the changes from an origin up to
+// some places. So a change is spooled once, though it is held, or several runs look for it.
 type progress struct {
-	From string `json:"from"` // a digest
+	From string `json:"from"`
 	To   places `json:"to"`
 }
 
 func decode(at source.Checkpoint) (p position, err error) {
-	err = json.Unmarshal(at, &p)
+	if err = json.Unmarshal(at, &p); p.Origin == "" {
+		p.Origin = p.Logs.digest()
+	}
 	return p, err
 }
 
 // spooled returns how far the logs are spooled, seen from p.
 func (p position) spooled(head spool.Head) places {
 	var since progress
-	if json.Unmarshal(head.Position, &since) == nil && since.From == p.Logs.digest() {
+	if json.Unmarshal(head.Position, &since) == nil && since.From == p.Origin {
 		return since.To
 	}
 	return slices.Clone(p.Logs)
