@@ -27,27 +27,35 @@ type story struct {
 var chapters = []struct {
 	name string
 	tell func(*story)
+	// ofCapture is set where the format of the records plays no part.
+	ofCapture bool
 }{
-	{"the first run loads the layer", (*story).load},
-	{"changes arrive, and purge their tiles", (*story).change},
-	{"they are undone, and come back after a resume", (*story).undo},
-	{"a bad row costs one row", (*story).spoil},
-	{"drift is named and repaired", (*story).drift},
-	{"a mass delete is held", (*story).wipe},
-	{"a killed worker loses and doubles nothing", (*story).kill},
-	{"an edited definition reads all again", (*story).redefine},
-	{"columns come, widen and go", (*story).reshape},
-	{"a follower applies changes as they come", (*story).follow},
-	{"removing it leaves only the target", (*story).remove},
+	{"the first run loads the layer", (*story).load, false},
+	{"changes arrive, and purge their tiles", (*story).change, false},
+	{"they are undone, and come back after a resume", (*story).undo, true},
+	{"a bad row costs one row", (*story).spoil, false},
+	{"drift is named and repaired", (*story).drift, true},
+	{"a mass delete is held", (*story).wipe, true},
+	{"a killed worker loses and doubles nothing", (*story).kill, true},
+	{"an edited definition reads all again", (*story).redefine, true},
+	{"columns come, widen and go", (*story).reshape, false},
+	{"a follower applies changes as they come", (*story).follow, false},
+	{"removing it leaves only the target", (*story).remove, false},
 }
+
+// variants share their capture with another driver. They leave its chapters to that one, unless asked for the whole story.
+var variants = []string{"csv", "geojson-url", "geopackage", "kafka-json", "shapefile"}
 
 func TestConformance(t *testing.T) {
 	rig.Binary(t)
 	forEachDriver(t, allDrivers(), 8, func(t *testing.T, name string) {
+		brief := slices.Contains(variants, name) && os.Getenv("GEOREFRESH_TEST_STORY") != "whole"
 		s := &story{fixture: open(t, name, func(f *fixture) { f.Exec(insert(1, 40)) })}
 		for _, chapter := range chapters {
-			t.Log(chapter.name)
-			chapter.tell(s)
+			if !brief || !chapter.ofCapture {
+				t.Log(chapter.name)
+				chapter.tell(s)
+			}
 		}
 	})
 }
