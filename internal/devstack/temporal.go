@@ -58,8 +58,8 @@ func (s *Stack) startTemporal(ctx context.Context, opts Options) error {
 		cmd := exec.Command(s.TemporalCLI, args...)
 		cmd.Env = environWithout("TEMPORAL_") // those describe some other server
 		if opts.NoSync {
-			// Its database takes one write at a time anyway, and a second thread mostly spins.
-			cmd.Env = append(cmd.Env, "GOMAXPROCS=1", "GOGC=400", "GOMEMLIMIT=2GiB")
+			// It makes much garbage, and memory is cheaper than the time to collect that.
+			cmd.Env = append(cmd.Env, "GOGC=400", "GOMEMLIMIT=2GiB")
 		}
 		s.temporal, err = startServer(ctx, server{
 			name: "Temporal", cmd: cmd, logPath: filepath.Join(s.dir, "temporal.log"),

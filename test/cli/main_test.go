@@ -39,6 +39,12 @@ type fixture struct {
 func setup(t *testing.T, rows int, more ...string) fixture {
 	t.Helper()
 	t.Parallel()
+	return setupAlone(t, rows, more...)
+}
+
+// setupAlone is setup for a test that needs Temporal's answers within seconds, and so must not run beside the others.
+func setupAlone(t *testing.T, rows int, more ...string) fixture {
+	t.Helper()
 	f := fixture{Rig: rig.New(t), name: rig.Unique("p")}
 	f.Exec("CREATE TABLE t (id bigint PRIMARY KEY, name text, geom geometry)")
 	f.Exec("INSERT INTO t SELECT i, 'n' || i, ST_Point(i / 100.0, 50, 4326) FROM generate_series(1, $1::int) i", rows)

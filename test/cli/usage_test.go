@@ -15,7 +15,7 @@ func TestBadUsageAndConfigurationEndWith2(t *testing.T) {
 		"refesh":                         "Did you mean this?\n  refresh",
 		"schedule":                       "name a command: apply",
 		"schedule appyl":                 `unknown command "appyl"`,
-		"dlq":                            "name a command: list",
+		"dlq":                            "name a command: drop, export, list, retry",
 		"refresh":                        "name a pipeline",
 		"refresh a b":                    "only one pipeline",
 		"refresh NAME --nope":            "unknown flag",
@@ -31,7 +31,7 @@ func TestBadUsageAndConfigurationEndWith2(t *testing.T) {
 	} {
 		require.Contains(t, f.fails(2, strings.Fields(strings.ReplaceAll(line, "NAME", f.name))...), want, line)
 	}
-	for _, command := range []string{"refresh", "backfill", "status", "batches", "dlq list", "pause", "resume", "approve", "reject", "remove --yes"} {
+	for _, command := range []string{"refresh", "backfill", "status", "batches", "dlq list", "pause", "resume", "approve", "reject", "remove --yes", "verify"} {
 		require.Contains(t, f.fails(2, append(strings.Fields(command), "nope")...), `there is no pipeline "nope"`, command)
 	}
 	f.configure("shedule: 1m")

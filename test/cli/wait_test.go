@@ -41,7 +41,7 @@ func TestNoWorkerLeavesAJoinedRunAlone(t *testing.T) {
 }
 
 func TestBusyWorkerIsNotAnAbsentOne(t *testing.T) {
-	f := setup(t, 1)
+	f := setupAlone(t, 1)
 	text, err := os.ReadFile(f.ConfigFile)
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(f.ConfigFile, append(text, "worker: {concurrency: 2}\n"...), 0o600))

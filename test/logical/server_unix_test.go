@@ -162,6 +162,8 @@ func aCommitIsDecodedBeforeItIsSeen(s *server, f fixture) {
 	f.refresh(counts{Updated: 1})
 }
 
+const spoolOfP = "georefresh.spool WHERE pipeline_id = (SELECT id FROM georefresh.pipeline WHERE name = 'p')"
+
 func itCrashesInMidStream(s *server, f fixture) {
 	names := []string{"p", "trig", "mark"}
 	var stops []func()
@@ -172,7 +174,7 @@ func itCrashesInMidStream(s *server, f fixture) {
 			_, _ = f.Wait(run)
 		})
 	}
-	before := f.Int("SELECT head FROM georefresh.spool")
+	before := f.Int("SELECT head FROM " + spoolOfP)
 	s.exec(fill(3, 1000))
 	written := make(chan error, 1)
 	go func() { // until the crash stops it
@@ -203,7 +205,7 @@ func itCrashesInMidStream(s *server, f fixture) {
 			"%s: each row is inserted once, and there is no second baseline", name)
 	}
 	changes := s.texts("SELECT (count(*) + count(*) FILTER (WHERE name = 'again') - 2)::text FROM t")[0]
-	require.Equal(f.T, changes, f.Text("SELECT head - $1 FROM georefresh.spool", before), "what the server sends again is not spooled again")
+	require.Equal(f.T, changes, f.Text("SELECT head - $1 FROM "+spoolOfP, before), "what the server sends again is not spooled again")
 }
 
 // A snapshot of the disk has the slot in it, and its log soon grows past where we were.
