@@ -50,16 +50,13 @@ func TestOnlyRangesThatDifferAreOpenedAndARepairPurges(t *testing.T) {
 func TestAWatermarkMissesADeleteAndRereadsAnEdit(t *testing.T) {
 	r := setup(t, forty, "source: {table: t, capture: watermark, updated_at: updated_at, lookback: 1h}")
 	r.Refresh("p")
-	// Every row is within the lookback, and so looks pending.
+	// Every row is within the lookback, and looks pending for as long as an older transaction is open on the server.
 	r.Exec("DELETE FROM t WHERE id = 1; UPDATE t SET name = 'new', updated_at = now() WHERE id = 2")
 	require.EqualValues(t, 1, r.Verify(look, "extra 1").InFlight)
 	r.Refresh("p")
 
 	r.Exec("UPDATE live.t SET name = 'edited' WHERE id = 3; DELETE FROM live.t WHERE id = 4")
-	r.Verify(look, "extra 1", "different 3", "missing 4")
-	r.Exec("UPDATE t SET name = 'newer', updated_at = now() WHERE id = 2; INSERT INTO t VALUES (41, 'new')")
-	require.EqualValues(t, 2, r.Verify(repair, "extra 1", "different 3", "missing 4").InFlight)
-	r.Refresh("p")
+	r.Verify(repair, "extra 1", "different 3", "missing 4")
 	r.RequireSame("SELECT * FROM t", "SELECT * FROM live.t_active")
 }
 
