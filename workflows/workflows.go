@@ -1,8 +1,8 @@
 // Package workflows puts the steps of a refresh in order. It is deterministic,
 // and does no I/O.
 //
-// [IncrementalRefresh], [Backfill] and [Verify] are for anyone to start, from any Temporal
-// client. They start the other workflows themselves.
+// [IncrementalRefresh], [Backfill], [Verify] and [Rollback] are for anyone to start, from any
+// Temporal client. They start the other workflows themselves.
 package workflows
 
 import (

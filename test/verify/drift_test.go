@@ -56,7 +56,17 @@ func TestAWatermarkMissesADeleteAndRereadsAnEdit(t *testing.T) {
 	r.Refresh("p")
 
 	r.Exec("UPDATE live.t SET name = 'edited' WHERE id = 3; DELETE FROM live.t WHERE id = 4")
-	r.Verify(repair, "extra 1", "different 3", "missing 4")
+	r.Verify(look, "extra 1", "different 3", "missing 4")
+
+	// Beside real changes, the edits may count as in flight too. The real changes must.
+	r.Exec("UPDATE t SET name = 'newer', updated_at = now() WHERE id = 2; INSERT INTO t VALUES (41, 'new')")
+	mixed, err := r.TryVerify(repair)
+	require.NoError(t, err)
+	require.Subset(t, []workflows.DriftedKey{{Key: "1", Drift: "extra"}, {Key: "3", Drift: "different"}, {Key: "4", Drift: "missing"}}, mixed.Keys)
+	require.Equal(t, []int64{1, 4}, []int64{mixed.Extra, mixed.InFlight + mixed.Different + mixed.Missing})
+	r.Refresh("p")
+	_, err = r.TryVerify(repair) // for any edit that the refresh has not read again
+	require.NoError(t, err)
 	r.RequireSame("SELECT * FROM t", "SELECT * FROM live.t_active")
 }
 
