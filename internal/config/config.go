@@ -92,6 +92,9 @@ type Target struct {
 	Deletes      string `yaml:"deletes"       json:"deletes"`
 	ActiveColumn string `yaml:"active_column" json:"active_column"`
 	BatchColumn  string `yaml:"batch_column"  json:"batch_column"`
+
+	// TimeColumn says when a row was true. Expiry, partitions and shedding go by it.
+	TimeColumn string `yaml:"time_column" json:"time_column,omitempty"`
 }
 
 // Soft reports whether a deleted row stays in the table, flagged.

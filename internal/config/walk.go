@@ -7,6 +7,7 @@ import (
 	"os"
 	"reflect"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,6 +15,9 @@ import (
 
 	"github.com/georefresh/georefresh/internal/secret"
 )
+
+// wholeDays is the one form of a duration that Go lacks. Five digits cannot overflow it.
+var wholeDays = regexp.MustCompile(`^(\d{1,5})d$`)
 
 const (
 	nullTag = "!!null"
@@ -149,8 +153,11 @@ func (r *reader) scalar(node *yaml.Node, t reflect.Type, path string) {
 	_, ownError := value.(encoding.TextUnmarshaler)
 	switch {
 	case t == reflect.TypeFor[time.Duration]():
-		if _, err := time.ParseDuration(node.Value); err != nil {
-			r.reportf(path, "%q is not a duration, such as 90s, 5m or 48h", node.Value)
+		if days := wholeDays.FindStringSubmatch(node.Value); days != nil {
+			n, _ := strconv.Atoi(days[1])
+			node.Value = fmt.Sprintf("%dh", 24*n)
+		} else if _, err := time.ParseDuration(node.Value); err != nil {
+			r.reportf(path, "%q is not a duration, such as 90s, 5m, 48h or 30d", node.Value)
 		}
 		node.Tag = "!!str" // a bare 0 is a duration too
 	case err != nil && ownError:

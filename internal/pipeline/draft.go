@@ -54,6 +54,9 @@ func (r *Runtime) draft(ctx context.Context, settings *config.Pipeline, old *Pip
 	if err := p.CheckProperties(); err != nil {
 		return nil, err
 	}
+	if err := p.Target.CheckTime(); err != nil {
+		return nil, err
+	}
 	return p, p.Source.Probe(ctx, source.Filter{})
 }
 
