@@ -41,6 +41,8 @@ type Pipeline struct {
 	Tiles     Tiles         `yaml:"tiles"`
 	SLA       SLA           `yaml:"sla"`
 
+	Backpressure Backpressure `yaml:"backpressure"`
+
 	// OnSchemaChange says what becomes of a column that the source gains.
 	OnSchemaChange string `yaml:"on_schema_change"`
 }

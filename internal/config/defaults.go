@@ -21,6 +21,7 @@ func (p *Pipeline) UnmarshalYAML(node *yaml.Node) error {
 		Retention: week,
 		Tiles:     Tiles{MaxZoom: 14, Buffer: 64, Dirty: DirtyExact},
 
+		Backpressure:   defaultBackpressure,
 		OnSchemaChange: SchemaAsk,
 	}
 	type plain Pipeline

@@ -57,6 +57,7 @@ func (r *reader) pipeline(at string, p *Pipeline) {
 	r.target(at+".target", p.Target)
 	r.tiles(at+".tiles", p.Tiles)
 	r.sla(at+".sla", p)
+	r.backpressure(at+".backpressure", p)
 	r.gates(at+".gates", p.Gates)
 	within(r, at+".batch.rows", p.Batch.Rows, 1, 1_000_000)
 	within(r, at+".batch.bytes", p.Batch.Bytes, 1000, 100e9)
