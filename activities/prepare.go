@@ -17,6 +17,7 @@ type PrepareInput struct {
 	Mend bool `json:"mend,omitempty"`
 	// Definition is the hash of the definition that the caller's file has.
 	Definition string `json:"definition,omitempty"`
+	Chain      Chain  `json:"chain,omitempty"`
 }
 
 // PrepareResult is the result of Prepare.
@@ -29,17 +30,25 @@ type PrepareResult struct {
 	// LooseEnds is set where the closing steps have work even if no batch is applied.
 	LooseEnds bool     `json:"loose_ends,omitempty"`
 	Warnings  []string `json:"warnings,omitempty"`
+	// Upstream and Downstream are the pipelines to refresh before and after, in order.
+	// If there are any upstream, nothing has been prepared yet.
+	Upstream   []string `json:"upstream,omitempty"`
+	Downstream []string `json:"downstream,omitempty"`
 }
 
 // Prepare sets up the state schema, the capture and the target where they are
 // missing, and adopts an edited definition.
 func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (PrepareResult, error) {
 	return guard(ctx, a, in.Pipeline, func() (result PrepareResult, err error) {
+		upstream, downstream := in.Chain.of(a.runtime.Config(), in.Pipeline)
+		if len(upstream) > 0 {
+			return PrepareResult{Upstream: upstream, Downstream: downstream}, nil
+		}
 		p, err := a.runtime.Prepare(ctx, in.Pipeline, pipeline.Preparation{Run: in.run(ctx), UID: in.UID, Mend: in.Mend, Definition: in.Definition})
 		if err != nil {
 			return result, err
 		}
-		result = PrepareResult{UID: p.State.UID, LastBatch: p.State.LastBatch, Paused: p.State.Paused, Warnings: p.Notes}
+		result = PrepareResult{UID: p.State.UID, LastBatch: p.State.LastBatch, Paused: p.State.Paused, Warnings: p.Notes, Downstream: downstream}
 		if !p.State.Paused {
 			if err := p.CheckProperties(); err != nil {
 				return result, err

@@ -44,6 +44,10 @@ var scenes = map[string]func(recorder){
 		r.Exec("DELETE FROM live.t WHERE id = 1")
 		r.save("verify-repairs", r.run(workflows.Verify, workflows.VerifyInput{Pipeline: "p", Repair: true}))
 	},
+	"chain": func(r recorder) {
+		r.Configure("o: {source: {table: t}, target: {table: u}}\np: {source: {table: u}, target: {table: v}}\nq: {source: {table: v}, target: {table: w}}")
+		r.save("refresh-chain", r.refresh())
+	},
 	"held": func(r recorder) {
 		r.configure("hold: {min_rows: 1}")
 		r.Refresh("p")

@@ -15,6 +15,8 @@ type RefreshInput struct {
 	Pipeline string `json:"pipeline"`
 	// Follow keeps the run going: it applies each change as it comes, until it is cancelled or fails.
 	Follow bool `json:"follow,omitempty"`
+	// Only leaves out the pipelines that feed this one, and those that it feeds.
+	Only bool `json:"only,omitempty"`
 	// Definition is the hash of the definition that the caller's configuration has.
 	// While the pipeline has that one, no worker's file replaces it as this run begins.
 	Definition string `json:"definition,omitempty"`
@@ -25,7 +27,7 @@ type RefreshInput struct {
 // IncrementalRefresh brings a pipeline's target up to where its source was when
 // the run began, purges the tiles that changed, and checks what it wrote.
 func IncrementalRefresh(ctx workflow.Context, in RefreshInput) (Result, error) {
-	r, err := begin(ctx, in.Continued, activities.PrepareInput{Ref: activities.Ref{Pipeline: in.Pipeline}, Definition: in.Definition})
+	r, err := begin(ctx, in.Continued, activities.PrepareInput{Ref: activities.Ref{Pipeline: in.Pipeline}, Definition: in.Definition, Chain: chainOf(ctx, in)})
 	if err != nil {
 		return Result{}, err
 	}

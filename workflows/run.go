@@ -24,6 +24,8 @@ type state struct {
 	LooseEnds bool `json:"loose_ends,omitempty"`
 	// Lost is by how many rows the layer shrank in a following run's last term.
 	Lost int64 `json:"lost,omitempty"`
+	// Downstream has the pipelines to refresh once the run has succeeded.
+	Downstream []string `json:"downstream,omitempty"`
 
 	// The rest belongs to a backfill.
 	Plan         int64 `json:"plan,omitempty"`
@@ -65,10 +67,10 @@ func begin(ctx workflow.Context, continued *state, prepare activities.PrepareInp
 		return r, err
 	}
 	prepare.Run = r.Ref.Run
-	r.report(ctx, "preparing")
-	ready, err := call[activities.PrepareResult](ctx, long, steps.Prepare, prepare)
+	ready, err := r.prepare(ctx, prepare)
 	r.Ref.UID, r.Until, r.LooseEnds = ready.UID, ready.Now, ready.LooseEnds
-	r.Result.LastBatch, r.Result.Paused, r.Result.Warnings = ready.LastBatch, ready.Paused, ready.Warnings
+	r.Result.LastBatch, r.Result.Paused = ready.LastBatch, ready.Paused
+	r.warn(ready.Warnings...)
 	return r, cause(err)
 }
 
@@ -88,6 +90,9 @@ func (r *run) end(ctx workflow.Context, failure error) (Result, error) {
 		_, _ = call[activities.PruneResult](ctx, long, steps.Prune, activities.PruneInput{Ref: r.Ref})
 	default:
 		failure = r.close(ctx)
+	}
+	if failure == nil {
+		failure = r.refreshDownstream(ctx)
 	}
 	if failure != nil {
 		return Result{}, cause(failure)

@@ -16,6 +16,7 @@ const (
 	backfillRangeName = "BackfillRange"
 	drainPurgesName   = "DrainPurges"
 	finishReindexName = "FinishReindex"
+	refreshChainName  = "RefreshChain"
 )
 
 // Register registers all the workflows, with a worker or a replayer.
@@ -27,6 +28,7 @@ func Register(r worker.WorkflowRegistry) {
 	r.RegisterWorkflowWithOptions(backfillRange, workflow.RegisterOptions{Name: backfillRangeName})
 	r.RegisterWorkflowWithOptions(drainPurges, workflow.RegisterOptions{Name: drainPurgesName})
 	r.RegisterWorkflowWithOptions(finishReindex, workflow.RegisterOptions{Name: finishReindexName})
+	r.RegisterWorkflowWithOptions(refreshChain, workflow.RegisterOptions{Name: refreshChainName})
 }
 
 // Result is what a run did, its baseline included. Counts are of keys.
@@ -58,6 +60,8 @@ type Result struct {
 	// Paused is set if the run stopped because the pipeline is paused.
 	Paused   bool     `json:"paused,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Chain has the other pipelines that the run has refreshed, in order. The counts above leave them out.
+	Chain []ChainResult `json:"chain,omitempty"`
 }
 
 // The types of the temporal.ApplicationError with which a run fails.
@@ -92,7 +96,7 @@ type Progress struct {
 // apart from any one run.
 func HelperIDs(pipeline, uid string) []string {
 	ref := activities.Ref{Pipeline: pipeline, UID: uid}
-	return []string{helperID("baseline", ref), helperID("purge", ref), helperID("reindex", ref)}
+	return []string{helperID("baseline", ref), helperID("purge", ref), helperID("reindex", ref), helperID("chain", ref)}
 }
 
 // helperID is fixed, so that Temporal lets only one such workflow run at a time.

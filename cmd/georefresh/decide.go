@@ -111,7 +111,7 @@ func (a *app) decide(ctx context.Context, s *settlement, columns []string) error
 		return nil
 	}
 	result, err := a.await(ctx, r.Config(), "", func(start *starter.Starter, o starter.Options) (workflows.Result, error) {
-		return start.Refresh(ctx, workflows.RefreshInput{Pipeline: s.Pipeline}, o)
+		return start.Refresh(ctx, workflows.RefreshInput{Pipeline: s.Pipeline, Only: true}, o)
 	})
 	if err != nil || result.Paused {
 		fmt.Fprintln(a.stderr, "The decision is recorded, and the next refresh carries it out.")
@@ -126,7 +126,7 @@ func (a *app) settleHolds(ctx context.Context, r *pipeline.Runtime, name, decisi
 			if h.Backfill {
 				return s.Backfill(ctx, workflows.BackfillInput{Pipeline: name, Where: h.Filter.Where, BBox: h.Filter.BBox}, o)
 			}
-			return s.Refresh(ctx, workflows.RefreshInput{Pipeline: name}, o)
+			return s.Refresh(ctx, workflows.RefreshInput{Pipeline: name, Only: true}, o)
 		})
 		// A run that is held again has found more than was decided on, and asks anew.
 		if err != nil && !isHeld(err) || result.Paused {

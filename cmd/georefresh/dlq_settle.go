@@ -86,7 +86,7 @@ func (a *app) retry(ctx context.Context, r *pipeline.Runtime, p *pipeline.Pipeli
 	}
 	if done.Retried > 0 {
 		result, err := a.await(ctx, r.Config(), "", func(s *starter.Starter, o starter.Options) (workflows.Result, error) {
-			return s.Refresh(ctx, workflows.RefreshInput{Pipeline: done.Pipeline}, o)
+			return s.Refresh(ctx, workflows.RefreshInput{Pipeline: done.Pipeline, Only: true}, o)
 		})
 		if err != nil {
 			fmt.Fprintln(a.stderr, "The keys are queued, and the next refresh reads those that this one has not.")

@@ -30,7 +30,7 @@ func purgeCommand(a *app) *cobra.Command {
 				return err
 			}
 			result, err := a.await(cmd.Context(), r.Config(), "", func(s *starter.Starter, o starter.Options) (workflows.Result, error) {
-				return s.Refresh(cmd.Context(), workflows.RefreshInput{Pipeline: p.State.Name}, o)
+				return s.Refresh(cmd.Context(), workflows.RefreshInput{Pipeline: p.State.Name, Only: true}, o)
 			})
 			if err != nil {
 				return fmt.Errorf("the purge is recorded, but the run that delivers it has failed: %w", err)

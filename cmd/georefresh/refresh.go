@@ -1,17 +1,20 @@
 package main
 
 import (
+	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/starter"
 	"github.com/georefresh/georefresh/workflows"
 )
 
 func refreshCommand(a *app) *cobra.Command {
 	var id string
-	var follow, dryRun bool
+	var follow, only, dryRun bool
 	cmd := &cobra.Command{
 		Use:   "refresh NAME",
 		Short: "Apply a pipeline's pending changes, and wait",
@@ -28,7 +31,7 @@ func refreshCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			in := workflows.RefreshInput{Pipeline: p.Name, Definition: p.Definition().Hash()}
+			in := workflows.RefreshInput{Pipeline: p.Name, Definition: p.Definition().Hash(), Only: only}
 			if follow {
 				return a.follow(cmd.Context(), c, in, id)
 			}
@@ -38,11 +41,28 @@ func refreshCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.report(result, func(w io.Writer) { printRunResult(w, result) })
+			return a.report(result, func(w io.Writer) { printChain(w, c, result) })
 		},
 	}
 	workflowIDFlag(cmd, &id)
 	cmd.Flags().BoolVar(&follow, "follow", false, "start a run that keeps applying changes as they come, and return")
+	cmd.Flags().BoolVar(&only, "only", false, "leave out the pipelines that feed this one, and those that it feeds")
 	dryRunFlag(cmd, &dryRun)
 	return a.reports(cmd)
+}
+
+// printChain prints a run's result among those of the pipelines that it took along, in the order of their runs.
+func printChain(w io.Writer, c *config.Config, result workflows.Result) {
+	before := c.Before(result.Pipeline)
+	own := slices.IndexFunc(result.Chain, func(other workflows.ChainResult) bool { return !slices.Contains(before, other.Pipeline) })
+	if own < 0 {
+		own = len(result.Chain)
+	}
+	for _, run := range slices.Insert(slices.Clone(result.Chain), own, workflows.ChainResult{Result: result}) {
+		if run.Error != "" {
+			fmt.Fprintf(w, "%s: failed\n", run.Pipeline)
+		} else {
+			printRunResult(w, run.Result)
+		}
+	}
 }

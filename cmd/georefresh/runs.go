@@ -43,6 +43,11 @@ func (a *app) await(ctx context.Context, c *config.Config, workflowID string, ru
 	for _, warning := range result.Warnings {
 		a.warnf("%s", warning)
 	}
+	for _, other := range result.Chain {
+		for _, warning := range other.Warnings {
+			a.warnf("%s: %s", other.Pipeline, warning)
+		}
+	}
 	if result.Paused {
 		fmt.Fprintf(a.stderr, "%[1]s is paused, so its changes wait; run `georefresh resume %[1]s`.\n", result.Pipeline)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -56,6 +57,11 @@ func (a *app) statusOfAll(ctx context.Context, r *pipeline.Runtime) error {
 			})
 		}
 		printColumns(w, rows)
+		for _, s := range all {
+			if len(s.Downstream) > 0 {
+				fmt.Fprintf(w, "%s feeds %s\n", s.Name, strings.Join(s.Downstream, ", "))
+			}
+		}
 		for _, s := range all {
 			for _, note := range statusNotes(s) {
 				fmt.Fprintf(w, "%s: %s\n", s.Name, oneLine(note))

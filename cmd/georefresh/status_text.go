@@ -15,6 +15,12 @@ import (
 
 func printStatusDetail(w io.Writer, s status.Pipeline) {
 	fmt.Fprintln(w, printable(fmt.Sprintf("%s: %s (%s to %s)", s.Name, stateText(s), s.Source, s.Target)))
+	if len(s.Upstream) > 0 {
+		fmt.Fprintln(w, "  fed by", strings.Join(s.Upstream, ", "))
+	}
+	if len(s.Downstream) > 0 {
+		fmt.Fprintln(w, "  feeds", strings.Join(s.Downstream, ", "))
+	}
 	if s.Checkpoint != nil {
 		lastBatch := fmt.Sprint(s.LastBatch)
 		if s.LastBatchAt != nil {

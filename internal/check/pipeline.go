@@ -29,6 +29,9 @@ func (c *pipelineChecker) run(ctx context.Context) error {
 	if c.target == nil && c.settings.Source.Database == c.runtime.Config().Database {
 		return nil // reported already
 	}
+	if c.target != nil && c.awaitsUpstream(ctx) {
+		return nil
+	}
 	pool, err := c.runtime.SourceDB(c.settings.Source.Database)
 	if err != nil {
 		return err

@@ -43,6 +43,9 @@ type Pipeline struct {
 
 	Backpressure Backpressure `yaml:"backpressure"`
 
+	// Upstream names the pipelines that write what this one reads: those that the file lists, and those that its tables give away.
+	Upstream []string `yaml:"upstream"`
+
 	// OnSchemaChange says what becomes of a column that the source gains.
 	OnSchemaChange string `yaml:"on_schema_change"`
 }

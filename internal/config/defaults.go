@@ -46,4 +46,5 @@ func (c *Config) derive(folder string) {
 		p.noticeLogins()
 		p.deriveGates()
 	}
+	c.deriveChains()
 }

@@ -45,6 +45,8 @@ type Source struct {
 	Lookback  *time.Duration `yaml:"lookback"   json:"-"` // nil: the default for the column's type
 	ScanEvery time.Duration  `yaml:"scan_every" json:"-"` // the rest between a following run's scans, under a snapshot capture
 	Watch     []Watch        `yaml:"watch"      json:"watch,omitempty"`
+	// Chained is set where another pipeline writes what this one reads.
+	Chained bool `yaml:"-" json:"-"`
 
 	// Files is a glob or a URL. It may differ from worker to worker, and hold a secret.
 	Files    string `yaml:"files"    json:"-"`

@@ -27,6 +27,7 @@ func (r *reader) validate(c *Config) {
 	r.worker("worker", c.Worker)
 	r.serve("serve", c.Serve)
 	r.channels(c)
+	r.chains(c)
 	if len(c.Pipelines) == 0 {
 		r.reportf("pipelines", "needs at least one pipeline")
 	}

@@ -99,7 +99,7 @@ func refreshAll(ctx context.Context, start *starter.Starter, names []string, l L
 	outcomes := make(chan outcome)
 	for _, name := range names {
 		go func() {
-			result, err := start.Refresh(ctx, workflows.RefreshInput{Pipeline: name}, starter.Options{})
+			result, err := start.Refresh(ctx, workflows.RefreshInput{Pipeline: name, Only: true}, starter.Options{})
 			outcomes <- outcome{name, result, err}
 		}()
 	}

@@ -14,8 +14,13 @@ func (l *Layout) NewColumns(d config.Definition, source *pg.Relation) []pg.Colum
 	}
 	l = l.Following(source)
 	return slices.DeleteFunc(slices.Clone(source.Columns), func(c pg.Column) bool {
-		return l.Takes(c.Name) || slices.Contains(d.Transform.Exclude, c.Name) || d.Transform.Expressions[c.Name] != ""
+		return l.Takes(c.Name) || slices.Contains(d.Transform.Exclude, c.Name) || d.Transform.Expressions[c.Name] != "" || isUpstreamBatch(d, c.Name)
 	})
+}
+
+// isUpstreamBatch reports whether a source column is another pipeline's batch column, which this one's own replaces.
+func isUpstreamBatch(d config.Definition, column string) bool {
+	return d.Source.Chained && column == d.Target.BatchColumn && d.Transform.Rename[column] == ""
 }
 
 // Takes reports whether a source column was let through, be it to a target that computes it.
@@ -31,6 +36,9 @@ func (r *resolver) wants(column string, earlier *Earlier) bool {
 	now := r.Definition
 	if now.Transform.Columns != nil {
 		return slices.Contains(now.Transform.Columns, column)
+	}
+	if isUpstreamBatch(now, column) {
+		return false
 	}
 	if earlier == nil || earlier.Layout.Provisional {
 		return true

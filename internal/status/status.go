@@ -32,6 +32,9 @@ type Pipeline struct {
 	State  string `json:"state"`
 	Source string `json:"source"`
 	Target string `json:"target"`
+	// Upstream and Downstream name the pipelines that feed this one directly, and those that it feeds.
+	Upstream   []string `json:"upstream"`
+	Downstream []string `json:"downstream"`
 	// Following is set while a run follows the source.
 	Following bool `json:"following"`
 	// BaselineDue says why the whole source is to be read, if it is.
@@ -105,6 +108,7 @@ func Stored(ctx context.Context, r *pipeline.Runtime, name string) (Pipeline, *p
 	}
 	s := Pipeline{
 		Name: name, Source: p.Config.Source.String(), Target: p.Config.Target.Table.String(),
+		Upstream: r.Config().Upstream(name), Downstream: r.Config().Downstream(name),
 		Checkpoint: p.State.Checkpoint, CaughtUpAt: utc(p.State.CaughtUpAt), LastBatch: p.State.LastBatch,
 		ActiveRows: p.State.ActiveRows, Checksum: checksum(p.State.Checksum), Holds: []Hold{}, Caches: []Cache{},
 		NewColumns: []NewColumn{}, RejectedColumns: []string{}, Retrying: []Retry{},
