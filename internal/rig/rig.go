@@ -75,6 +75,11 @@ func (r *Rig) ConfigureAt(path, pipelines string) {
 	for line := range strings.Lines(strings.ReplaceAll(pipelines, "\t", "  ")) {
 		text += "  " + line
 	}
+	r.save(path, text)
+}
+
+func (r *Rig) save(path, text string) {
+	r.T.Helper()
 	// The time is set by hand, since a file system's clock is coarser than a test is quick.
 	require.NoError(r.T, os.WriteFile(path+".new", []byte(text+"\n"), 0o600))
 	require.NoError(r.T, os.Chtimes(path+".new", time.Now(), time.Now()))
