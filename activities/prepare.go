@@ -61,7 +61,7 @@ func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (PrepareResul
 			}
 		}
 		q := sqlc.New(p.DB)
-		if result.LooseEnds, err = q.HasLooseEnds(ctx, retention.Every(p), p.Consumers(), p.State.ID); err != nil {
+		if result.LooseEnds, err = p.HasLooseEnds(ctx, retention.Every(p)); err != nil {
 			return result, err
 		}
 		result.LooseEnds = result.LooseEnds || p.Config.Reindex == config.ReindexAlways

@@ -13,8 +13,9 @@ type SmokeTestInput struct {
 	Ref
 	// Last makes a stale tile an error.
 	Last bool `json:"last,omitempty"`
-	// Purged is the earlier result's, when a stale tile is tested again.
-	Purged int64 `json:"purged,omitempty"`
+	// Purged and Rollup are the earlier result's, when a stale tile is tested again.
+	Purged int64  `json:"purged,omitempty"`
+	Rollup string `json:"rollup,omitempty"`
 }
 
 // SmokeTestResult is the result of SmokeTest.
@@ -25,6 +26,8 @@ type SmokeTestResult struct {
 	Purged   int64    `json:"purged,omitempty"`
 	Suspects []string `json:"suspects,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Rollup names the stale tile's layer, unless it is the pipeline's own.
+	Rollup string `json:"rollup,omitempty"`
 }
 
 // SmokeTest reads the rows just written back from the target, and fails unless
@@ -34,7 +37,7 @@ func (a *Activities) SmokeTest(ctx context.Context, in SmokeTestInput) (SmokeTes
 		if result.Batches, err = smoke.Test(ctx, p, in.Run); err != nil {
 			return result, err
 		}
-		verdict, err := smoke.TestTiles(ctx, p, in.Purged)
+		verdict, err := smoke.TestTiles(ctx, p, smoke.Purged{Rollup: in.Rollup, Batch: in.Purged})
 		if verdict.Untested != "" {
 			p.Log.Warn(verdict.Untested)
 			result.Warnings = []string{secret.Scrub(verdict.Untested)}
@@ -42,7 +45,8 @@ func (a *Activities) SmokeTest(ctx context.Context, in SmokeTestInput) (SmokeTes
 		if verdict.Stale != nil && in.Last {
 			return result, verdict.Stale
 		}
-		result.Stale, result.Purged, result.Suspects = verdict.Stale != nil, verdict.Purged, verdict.Suspects
+		result.Stale, result.Suspects = verdict.Stale != nil, verdict.Suspects
+		result.Purged, result.Rollup = verdict.Purged.Batch, verdict.Purged.Rollup
 		return result, err
 	})
 }

@@ -152,6 +152,10 @@ type Pipeline struct {
 	PrunedAt          time.Time
 	Failure           *string
 	FailedAt          *time.Time
+	HasLayers         bool
+	Owner             *int32
+	LayerName         *string
+	Drawing           []byte
 }
 
 type Rollback struct {

@@ -127,7 +127,8 @@ const deletePipeline = `-- name: DeletePipeline :exec
 WITH versions AS (DELETE FROM georefresh.version WHERE pipeline_id = $1),
      letters AS (DELETE FROM georefresh.dead_letter WHERE pipeline_id = $1),
      queued AS (DELETE FROM georefresh.queue WHERE pipeline_id = $1),
-     shapes AS (DELETE FROM georefresh.outbox_shape WHERE pipeline_id = $1),
+     shapes AS (DELETE FROM georefresh.outbox_shape
+                WHERE pipeline_id = ANY (ARRAY(SELECT id FROM georefresh.pipeline WHERE $1 IN (id, owner)))),
      staged AS (DELETE FROM georefresh.stage_row
                 WHERE stage IN (SELECT number FROM georefresh.stage WHERE pipeline_id = $1))
 DELETE FROM georefresh.pipeline p WHERE p.id = $1
@@ -342,7 +343,7 @@ func (q *Queries) OtherWriters(ctx context.Context, name string, target string) 
 }
 
 const pipelineByID = `-- name: PipelineByID :one
-SELECT id, name, uid, paused, definition, generation, baseline, baseline_reason, checkpoint, checkpoint_version, open_backlog, caught_up_at, last_batch, active_rows, stored_rows, checksum, recounts, outbox_pruned, tiles_tested, follower, followed_until, pruned_at, failure, failed_at FROM georefresh.pipeline WHERE id = $1
+SELECT id, name, uid, paused, definition, generation, baseline, baseline_reason, checkpoint, checkpoint_version, open_backlog, caught_up_at, last_batch, active_rows, stored_rows, checksum, recounts, outbox_pruned, tiles_tested, follower, followed_until, pruned_at, failure, failed_at, has_layers, owner, layer_name, drawing FROM georefresh.pipeline WHERE id = $1
 `
 
 func (q *Queries) PipelineByID(ctx context.Context, id int32) (Pipeline, error) {
@@ -373,12 +374,16 @@ func (q *Queries) PipelineByID(ctx context.Context, id int32) (Pipeline, error) 
 		&i.PrunedAt,
 		&i.Failure,
 		&i.FailedAt,
+		&i.HasLayers,
+		&i.Owner,
+		&i.LayerName,
+		&i.Drawing,
 	)
 	return i, err
 }
 
 const pipelineByName = `-- name: PipelineByName :one
-SELECT id, name, uid, paused, definition, generation, baseline, baseline_reason, checkpoint, checkpoint_version, open_backlog, caught_up_at, last_batch, active_rows, stored_rows, checksum, recounts, outbox_pruned, tiles_tested, follower, followed_until, pruned_at, failure, failed_at FROM georefresh.pipeline WHERE name = $1
+SELECT id, name, uid, paused, definition, generation, baseline, baseline_reason, checkpoint, checkpoint_version, open_backlog, caught_up_at, last_batch, active_rows, stored_rows, checksum, recounts, outbox_pruned, tiles_tested, follower, followed_until, pruned_at, failure, failed_at, has_layers, owner, layer_name, drawing FROM georefresh.pipeline WHERE name = $1 AND owner IS NULL
 `
 
 func (q *Queries) PipelineByName(ctx context.Context, name string) (Pipeline, error) {
@@ -409,14 +414,19 @@ func (q *Queries) PipelineByName(ctx context.Context, name string) (Pipeline, er
 		&i.PrunedAt,
 		&i.Failure,
 		&i.FailedAt,
+		&i.HasLayers,
+		&i.Owner,
+		&i.LayerName,
+		&i.Drawing,
 	)
 	return i, err
 }
 
 const pipelineNames = `-- name: PipelineNames :many
-SELECT name FROM georefresh.pipeline ORDER BY name
+SELECT name FROM georefresh.pipeline WHERE name NOT LIKE '%/%' ORDER BY name
 `
 
+// It tells a layer's row by its name, since it also runs on a schema that is yet to be migrated.
 func (q *Queries) PipelineNames(ctx context.Context) ([]string, error) {
 	rows, err := q.db.Query(ctx, pipelineNames)
 	if err != nil {

@@ -23,7 +23,7 @@ func (r *run) smokeTest(ctx workflow.Context) error {
 		if r.warn(tested.Warnings...); err != nil || !tested.Stale {
 			return err
 		}
-		in.Purged = tested.Purged
+		in.Purged, in.Rollup = tested.Purged, tested.Rollup
 		if err := r.invalidate(ctx, tested.Suspects...); err != nil {
 			return err
 		}

@@ -8,23 +8,23 @@ import (
 	"time"
 
 	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/layer"
 	"github.com/georefresh/georefresh/internal/outbox"
-	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/purge"
 	"github.com/georefresh/georefresh/sqlc"
 )
 
 // consumer returns the reader of the outbox for one turn of a cache.
-func (v *Invalidator) consumer(p *pipeline.Pipeline, d pipeline.Delivery) outbox.Consumer {
-	c := outbox.Consumer{Queries: sqlc.New(p.DB), Bell: &v.bell, Pipeline: p.State.ID, Place: d.Place, Merges: !d.Cache.TakesEachBatch()}
-	cache := v.client(p, d.Cache)
+func (v *Invalidator) consumer(l *layer.Layer, d layer.Delivery) outbox.Consumer {
+	c := outbox.Consumer{Queries: sqlc.New(l.DB), Bell: &v.bell, Pipeline: l.State.ID, Place: d.Place, Merges: !d.Cache.TakesEachBatch()}
+	cache := v.client(l, d.Cache)
 	c.Deliver = func(ctx context.Context, entries []outbox.Entry) (wait time.Duration, err error) {
 		last := entries[len(entries)-1]
-		request := purge.Request{Pipeline: p.State.Name, Batch: last.Batch, BatchKey: last.Key, Again: d.Again}
+		request := purge.Request{Pipeline: l.Name, Batch: last.Batch, BatchKey: last.Key, Again: d.Again}
 		if last.Tiles == nil {
-			request.BatchKey = fmt.Sprintf("pruned-%s/%d", p.State.UID, last.Batch)
+			request.BatchKey = fmt.Sprintf("pruned-%s/%d", l.State.UID, last.Batch)
 		}
-		if request.Tiles, err = outbox.Dirty(p.Config.Tiles.Grid(), entries...); err != nil {
+		if request.Tiles, err = outbox.Dirty(l.Tiles.Grid(), entries...); err != nil {
 			return 0, err
 		}
 		began := time.Now()
@@ -35,8 +35,8 @@ func (v *Invalidator) consumer(p *pipeline.Pipeline, d pipeline.Delivery) outbox
 			wait = later.Wait
 		}
 		if err == nil || ctx.Err() == nil {
-			p.Metrics.Step("Purge", began)
-			p.Metrics.Purge(d.Cache.Name, err)
+			l.Metrics.Step("Purge", began)
+			l.Metrics.Purge(l.Label(d.Cache.Name), err)
 		}
 		return wait, err
 	}
@@ -49,11 +49,11 @@ type client struct {
 }
 
 // client returns the client for a cache, and makes a new one when its settings change.
-func (v *Invalidator) client(p *pipeline.Pipeline, c config.Cache) purge.Cache {
+func (v *Invalidator) client(l *layer.Layer, c config.Cache) purge.Cache {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	text, _ := json.Marshal(c) // plain data
-	name, settings := p.State.Name+"/"+c.Name, string(text)
+	name, settings := l.Name+"/"+c.Name, string(text)
 	if known := v.clients[name]; known.settings == settings {
 		return known.Cache
 	}

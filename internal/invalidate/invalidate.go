@@ -1,5 +1,5 @@
 // Package invalidate works out which tiles each committed batch has dirtied,
-// and delivers them from the outbox to the pipeline's caches.
+// and delivers them from the outbox to each layer's caches.
 package invalidate
 
 import (
@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/layer"
 	"github.com/georefresh/georefresh/internal/outbox"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/sqlc"
@@ -21,7 +22,7 @@ type Invalidator struct {
 	bell outbox.Bell
 
 	mu      sync.Mutex
-	clients map[string]client // by pipeline and cache name
+	clients map[string]client // by layer and cache name
 	// One connection listens for as long as any Keep runs.
 	keepers       int
 	stopListening context.CancelFunc
@@ -41,30 +42,31 @@ type Result struct {
 	Refused error
 }
 
-// Run delivers to all caches side by side, for at most budget. A cache that
-// fails makes no error: its purges stay in the outbox, and the result says so.
+// Run delivers to all caches of all the pipeline's layers side by side, for at most budget.
+// A cache that fails makes no error: its purges stay in the outbox, and the result says so.
 func (v *Invalidator) Run(ctx context.Context, p *pipeline.Pipeline, budget time.Duration) (result Result, err error) {
-	deliveries := p.Deliveries()
-	if err := v.FindTiles(ctx, p); err != nil || len(deliveries) == 0 {
+	layers, err := v.tiledLayers(ctx, p)
+	if err != nil {
 		return result, err
 	}
-	if err := sqlc.New(p.DB).RegisterConsumers(ctx, p.Consumers(), p.State.ID); err != nil {
+	turns, err := turnsOf(ctx, layers)
+	if err != nil || len(turns) == 0 {
 		return result, err
 	}
 
 	bounded, cancel := context.WithTimeout(ctx, budget)
 	defer cancel()
-	errs := make([]error, len(deliveries))
-	var finished sync.Map // of the consumers' names
+	errs := make([]error, len(turns))
+	var finished sync.Map // of places
 	var wg, keeping sync.WaitGroup
 	meanwhile, stop := context.WithCancel(bounded)
-	for i, d := range deliveries {
+	for i, t := range turns {
 		wg.Go(func() {
-			errs[i] = drainBehind(bounded, v.consumer(p, d), &finished)
-			finished.Store(d.Name, true)
-			v.bell.Ring(p.State.ID)
+			errs[i] = drainBehind(bounded, v.consumer(t.layer, t.Delivery), &finished)
+			finished.Store(t.place(), true)
+			v.bell.Ring(t.layer.State.ID)
 			if errs[i] == nil {
-				keeping.Go(func() { v.keepAfter(meanwhile, lookEvery, p, d) })
+				keeping.Go(func() { v.keepAfter(meanwhile, lookEvery, t) })
 			}
 		})
 	}
@@ -74,7 +76,7 @@ func (v *Invalidator) Run(ctx context.Context, p *pipeline.Pipeline, budget time
 
 	for i, err := range errs {
 		_, refused := errors.AsType[outbox.RefusalError](err)
-		switch name := deliveries[i].Cache.Name; {
+		switch name := turns[i].label(); {
 		case refused && fault.IsPermanent(err):
 			result.Refused = fmt.Errorf("the cache %s refuses purges, which stay pending: %w", name, err)
 		case refused:
@@ -83,7 +85,7 @@ func (v *Invalidator) Run(ctx context.Context, p *pipeline.Pipeline, budget time
 			return result, err
 		}
 	}
-	err = result.count(ctx, p)
+	err = result.count(ctx, layers)
 	return result, err
 }
 
@@ -92,7 +94,7 @@ func drainBehind(ctx context.Context, c outbox.Consumer, finished *sync.Map) err
 	for {
 		news := c.Bell.Next(c.Pipeline)
 		more := slices.ContainsFunc(c.Behind, func(name string) bool {
-			_, done := finished.Load(name)
+			_, done := finished.Load(place{c.Pipeline, name})
 			return !done
 		})
 		if _, err := c.Drain(ctx); err != nil || !more {
@@ -107,22 +109,37 @@ func drainBehind(ctx context.Context, c outbox.Consumer, finished *sync.Map) err
 }
 
 // keepAfter takes up a cache's next turns, if a slow one keeps Run going for that long.
-func (v *Invalidator) keepAfter(ctx context.Context, wait time.Duration, p *pipeline.Pipeline, d pipeline.Delivery) {
+func (v *Invalidator) keepAfter(ctx context.Context, wait time.Duration, t turn) {
 	select {
 	case <-ctx.Done():
 	case <-time.After(wait):
-		v.keep(ctx, p, d)
+		v.keep(ctx, t)
 	}
 }
 
-func (r *Result) count(ctx context.Context, p *pipeline.Pipeline) error {
-	consumers, err := sqlc.New(p.DB).Consumers(ctx, p.State.ID, p.Consumers())
+func (r *Result) count(ctx context.Context, layers []*layer.Layer) error {
+	var waits []time.Duration
+	for _, l := range layers {
+		more, err := r.add(ctx, l)
+		if err != nil {
+			return err
+		}
+		waits = append(waits, more...)
+	}
+	if len(waits) > 0 {
+		r.Wait = slices.Min(waits)
+	}
+	return nil
+}
+
+// add counts what a layer's caches have yet to get, and returns how long each must wait.
+func (r *Result) add(ctx context.Context, l *layer.Layer) (waits []time.Duration, err error) {
+	consumers, err := sqlc.New(l.DB).Consumers(ctx, l.State.ID, l.Consumers())
 	states := map[string]sqlc.ConsumersRow{}
 	for _, c := range consumers {
 		states[c.Name] = c
 	}
-	var waits []time.Duration
-	for _, d := range p.Deliveries() {
+	for _, d := range l.Deliveries() {
 		c := states[d.Name]
 		switch {
 		case c.Pending == 0:
@@ -133,27 +150,33 @@ func (r *Result) count(ctx context.Context, p *pipeline.Pipeline) error {
 			r.Pending += c.Pending
 		}
 		if c.Failure != nil {
-			r.Failures = append(r.Failures, fmt.Sprintf("purges are pending for the cache %s: %s", d.Cache.Name, *c.Failure))
+			r.Failures = append(r.Failures, fmt.Sprintf("purges are pending for the cache %s: %s", l.Label(d.Cache.Name), *c.Failure))
 		}
 		// One that only waits for its turn has no time of its own.
 		if c.Wait > 0 || !slices.ContainsFunc(d.Behind, func(ahead string) bool { return states[ahead].Pending >= c.Pending }) {
 			waits = append(waits, c.Wait)
 		}
 	}
-	if len(waits) > 0 {
-		r.Wait = slices.Min(waits)
-	}
-	return err
+	return waits, err
 }
 
-// Rewind makes some caches, and all that are stacked in front of them, get again
-// every purge since their tiles were last seen to be fresh.
-func Rewind(ctx context.Context, p *pipeline.Pipeline, caches []string) error {
-	caches = slices.Clone(caches)
-	for _, c := range p.Config.Tiles.Purge {
-		if slices.ContainsFunc(c.After, func(inner string) bool { return slices.Contains(caches, inner) }) {
-			caches = append(caches, c.Name)
+// Rewind makes the caches with some labels, and all that are stacked in front of them,
+// get again every purge since their tiles were last seen to be fresh.
+func Rewind(ctx context.Context, p *pipeline.Pipeline, labels []string) error {
+	layers, err := p.Layers(ctx)
+	if err != nil {
+		return err
+	}
+	for _, l := range layers {
+		var caches []string
+		for _, c := range l.Tiles.Purge {
+			if slices.Contains(labels, l.Label(c.Name)) || slices.ContainsFunc(c.After, func(inner string) bool { return slices.Contains(caches, inner) }) {
+				caches = append(caches, c.Name)
+			}
+		}
+		if err := sqlc.New(l.DB).RewindConsumers(ctx, l.State.ID, caches); err != nil {
+			return err
 		}
 	}
-	return sqlc.New(p.DB).RewindConsumers(ctx, p.State.ID, caches)
+	return nil
 }

@@ -2,11 +2,12 @@ package invalidate
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/georefresh/georefresh/internal/layer"
 	"github.com/georefresh/georefresh/internal/pipeline"
-	"github.com/georefresh/georefresh/sqlc"
 )
 
 const (
@@ -20,30 +21,44 @@ const (
 // pace, until ctx ends. A cache that fails, even for good, is only tried less
 // often: the others must not go stale for its sake.
 func (v *Invalidator) Keep(ctx context.Context, p *pipeline.Pipeline) error {
+	ctx, stop := context.WithCancel(ctx)
 	var wg sync.WaitGroup
-	if deliveries := p.Deliveries(); len(deliveries) > 0 {
-		if err := sqlc.New(p.DB).RegisterConsumers(ctx, p.Consumers(), p.State.ID); err != nil {
+	defer wg.Wait()
+	defer stop()
+	kept := map[int32]bool{}
+	for ctx.Err() == nil { // a rollup's layer may be set up meanwhile
+		layers, err := p.Layers(ctx)
+		if err != nil {
 			return err
 		}
-		defer v.listen(p)()
-		for _, d := range deliveries {
-			wg.Go(func() { v.keep(ctx, p, d) })
+		turns, err := turnsOf(ctx, slices.DeleteFunc(layers, func(l *layer.Layer) bool { return kept[l.State.ID] }))
+		if err != nil {
+			return err
+		}
+		for _, t := range turns {
+			kept[t.layer.State.ID] = true
+			wg.Go(func() {
+				defer v.listen(p)()
+				v.keep(ctx, t)
+			})
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(lookEvery):
 		}
 	}
-	<-ctx.Done()
-	wg.Wait()
 	return nil
 }
 
-func (v *Invalidator) keep(ctx context.Context, p *pipeline.Pipeline, d pipeline.Delivery) {
-	consumer := v.consumer(p, d)
+func (v *Invalidator) keep(ctx context.Context, t turn) {
+	consumer := v.consumer(t.layer, t.Delivery)
 	var backoff time.Duration
 	for ctx.Err() == nil {
-		news := v.bell.Next(p.State.ID)
+		news := v.bell.Next(consumer.Pipeline)
 		wait, err := consumer.Drain(ctx)
 		switch {
 		case err != nil && ctx.Err() == nil:
-			p.Log.Warn("purges stay pending", "cache", d.Cache.Name, "error", err)
+			t.layer.Log.Warn("purges stay pending", "cache", t.label(), "error", err)
 			backoff = min(max(2*backoff, firstBackoff), lastBackoff)
 			wait, news = max(wait, backoff), nil
 		case wait > 0:

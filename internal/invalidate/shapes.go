@@ -12,8 +12,8 @@ import (
 
 	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/layer"
 	"github.com/georefresh/georefresh/internal/pg"
-	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/tile"
 )
 
@@ -38,14 +38,14 @@ func inDegrees(column string) string {
 }
 
 // addShapes marks a committed batch's tiles.
-func addShapes(ctx context.Context, p *pipeline.Pipeline, batch int64, set *tile.Set) error {
-	return Mark(ctx, p, p.DB, set, "SELECT * FROM georefresh.outbox_shape WHERE pipeline_id = $1 AND batch = $2", p.State.ID, batch)
+func addShapes(ctx context.Context, l *layer.Layer, batch int64, set *tile.Set) error {
+	return Mark(ctx, l, l.DB, set, "SELECT * FROM georefresh.outbox_shape WHERE pipeline_id = $1 AND batch = $2", l.State.ID, batch)
 }
 
 // Mark marks the tiles of a query's rows, which have the outbox's columns old_geom,
 // new_geom and geometry_only. If a shape cannot be placed, as an old one that
 // somebody else wrote may be, it marks the whole layer.
-func Mark(ctx context.Context, p *pipeline.Pipeline, db pg.DB, set *tile.Set, query string, args ...any) error {
+func Mark(ctx context.Context, l *layer.Layer, db pg.DB, set *tile.Set, query string, args ...any) error {
 	rows, err := db.Query(ctx, fmt.Sprintf(shapes, query), args...)
 	if err != nil {
 		return err
@@ -61,7 +61,7 @@ func Mark(ctx context.Context, p *pipeline.Pipeline, db pg.DB, set *tile.Set, qu
 		switch {
 		case err != nil:
 			unreadable = true
-		case geometryOnly && p.Config.Tiles.Dirty == config.DirtyExact:
+		case geometryOnly && l.Tiles.Dirty == config.DirtyExact:
 			set.AddChange(before, after)
 		default:
 			set.Add(before)
@@ -70,7 +70,7 @@ func Mark(ctx context.Context, p *pipeline.Pipeline, db pg.DB, set *tile.Set, qu
 		return err
 	})
 	if unreadable || fault.OfRow(err) {
-		p.Log.Warn("a shape cannot be placed on the map, so the whole layer is purged", "error", err)
+		l.Log.Warn("a shape cannot be placed on the map, so the whole layer is purged", "error", err)
 		set.AddAll()
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/georefresh/georefresh/internal/layer"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/tile"
 	"github.com/georefresh/georefresh/sqlc"
@@ -16,32 +17,47 @@ import (
 // is done once for all caches, and outside Apply, which it must not slow or fail.
 // It then reports the batches, since only now are all their figures known.
 func (v *Invalidator) FindTiles(ctx context.Context, p *pipeline.Pipeline) error {
-	q := sqlc.New(p.DB)
+	_, err := v.tiledLayers(ctx, p)
+	return err
+}
+
+// tiledLayers is FindTiles, and returns the pipeline's layers.
+func (v *Invalidator) tiledLayers(ctx context.Context, p *pipeline.Pipeline) ([]*layer.Layer, error) {
+	layers, err := p.Layers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, l := range layers {
+		if err := v.findTiles(ctx, l); err != nil {
+			return nil, err
+		}
+	}
+	return layers, report(ctx, p)
+}
+
+func (v *Invalidator) findTiles(ctx context.Context, l *layer.Layer) error {
+	q := sqlc.New(l.DB)
 	for {
-		entry, err := q.NextUntiled(ctx, p.State.ID)
+		entry, err := q.NextUntiled(ctx, l.State.ID)
 		if errors.Is(err, pgx.ErrNoRows) {
-			return report(ctx, p)
+			return nil
 		} else if err != nil {
 			return err
 		}
-		set, began := newSet(p), time.Now()
+		set, began := tile.NewSet(l.Tiles.Grid()), time.Now()
 		if entry.WholeLayer {
 			set.AddAll()
-		} else if err := addShapes(ctx, p, entry.Batch, set); err != nil {
+		} else if err := addShapes(ctx, l, entry.Batch, set); err != nil {
 			return err
 		}
 		tiles, err := set.MarshalBinary()
 		if err != nil {
 			return err
 		}
-		if err := q.SetTiles(ctx, sqlc.SetTilesParams{PipelineID: p.State.ID, Batch: entry.Batch, Tiles: tiles, DirtyTiles: set.Count()}); err != nil {
+		if err := q.SetTiles(ctx, sqlc.SetTilesParams{PipelineID: l.State.ID, Batch: entry.Batch, Tiles: tiles, DirtyTiles: set.Count()}); err != nil {
 			return err
 		}
-		v.bell.Ring(p.State.ID)
-		p.Metrics.Step("FindTiles", began)
+		v.bell.Ring(l.State.ID)
+		l.Metrics.Step("FindTiles", began)
 	}
-}
-
-func newSet(p *pipeline.Pipeline) *tile.Set {
-	return tile.NewSet(p.Config.Tiles.Grid())
 }

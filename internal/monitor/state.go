@@ -95,21 +95,39 @@ func addLastFile(ctx context.Context, p *pipeline.Pipeline, out *samples) error 
 }
 
 func addCaches(ctx context.Context, p *pipeline.Pipeline, caches []status.Cache, out *samples) error {
-	lags := map[string]time.Duration{}
-	if p.State.ID != 0 && len(caches) > 0 {
-		rows, err := sqlc.New(p.DB).PurgeLags(ctx, p.State.ID, p.Caches())
-		if err != nil {
-			return err
-		}
-		for _, row := range rows {
-			if lags[row.Name] = max(row.Lag, 0); row.Pruned {
-				lags[row.Name] = max(row.Lag, p.Config.Retention)
-			}
-		}
+	lags, err := purgeLags(ctx, p)
+	if err != nil {
+		return err
 	}
 	for _, c := range caches {
 		out.add(purgesPending, float64(c.PurgesPending), c.Name)
 		out.add(purgeLag, lags[c.Name].Seconds(), c.Name)
 	}
 	return nil
+}
+
+// purgeLags returns the lags by the caches' labels.
+func purgeLags(ctx context.Context, p *pipeline.Pipeline) (map[string]time.Duration, error) {
+	layers, err := p.Layers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	lags := map[string]time.Duration{}
+	for _, l := range layers {
+		if l.State.ID == 0 || len(l.Tiles.Purge) == 0 {
+			continue
+		}
+		rows, err := sqlc.New(l.DB).PurgeLags(ctx, l.State.ID, l.Caches())
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			lag := max(row.Lag, 0)
+			if row.Pruned {
+				lag = max(lag, p.Config.Retention)
+			}
+			lags[l.Label(row.Name)] = lag
+		}
+	}
+	return lags, nil
 }

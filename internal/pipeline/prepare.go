@@ -50,7 +50,7 @@ func (r *Runtime) Prepare(ctx context.Context, name string, how Preparation) (*P
 			return nil, err
 		}
 		state := p.State
-		if err := sqlc.New(r.DB).RegisterConsumers(ctx, p.Consumers(), state.ID); err != nil || state.Paused {
+		if err := p.registerLayers(ctx); err != nil || state.Paused {
 			return p, err
 		}
 

@@ -59,7 +59,7 @@ func (w *walk) judge(ctx context.Context, in *sqlc.Backlog, change backlog.Chang
 			return cmp.Or(err, errUndo)
 		}
 		shapes, args := trial.Shapes()
-		if err := invalidate.Mark(ctx, w.Pipeline, tx, dirty, shapes, args...); err != nil {
+		if err := invalidate.Mark(ctx, w.Layer(), tx, dirty, shapes, args...); err != nil {
 			return err
 		}
 		return errUndo

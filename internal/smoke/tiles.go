@@ -11,6 +11,7 @@ import (
 
 	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/layer"
 	"github.com/georefresh/georefresh/internal/outbox"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/tile"
@@ -19,29 +20,62 @@ import (
 
 // Verdict is what a test of tiles has found. Its zero value means no fault.
 type Verdict struct {
-	// Stale tells of a tile that is out of date although it was purged, and Suspects names the caches that may hold it.
+	// Stale tells of a tile that is out of date although it was purged, and Suspects labels the caches that may hold it.
 	Stale    error
 	Suspects []string
-	// Purged is the batch up to which the caches had got their purges then.
-	Purged int64
+	Purged   Purged
 	// Untested says why the tiles could not be judged.
 	Untested string
 }
 
-// TestTiles fetches changed tiles from the public URL. It takes them from the
+// Purged is the batch up to which a layer's caches had got their purges when a tile was stale.
+type Purged struct {
+	// Rollup names the layer, unless it is the pipeline's own.
+	Rollup string
+	Batch  int64
+}
+
+// TestTiles tests each of the pipeline's layers, up to the first with a stale tile.
+// before is that of an earlier verdict, since which the caches may have been rewound.
+func TestTiles(ctx context.Context, p *pipeline.Pipeline, before Purged) (Verdict, error) {
+	layers, err := p.Layers(ctx)
+	if err != nil {
+		return Verdict{}, err
+	}
+	var untested string
+	for _, l := range layers {
+		var purged int64
+		if rollupOf(l) == before.Rollup {
+			purged = before.Batch
+		}
+		verdict, err := testLayer(ctx, l, purged)
+		if untested = cmp.Or(untested, verdict.Untested); err != nil || verdict.Stale != nil {
+			return verdict, err
+		}
+	}
+	return Verdict{Untested: untested}, nil
+}
+
+func rollupOf(l *layer.Layer) string {
+	if l.OfRollup() {
+		return l.Name
+	}
+	return ""
+}
+
+// testLayer fetches changed tiles from the public URL. It takes them from the
 // first and the last of the batches that every cache has got since the last
-// test that passed, so a fault stays in view until it is mended. purgedBefore
-// is that of an earlier verdict, since which the caches may have been rewound.
-func TestTiles(ctx context.Context, p *pipeline.Pipeline, purgedBefore int64) (Verdict, error) {
-	q, purged := sqlc.New(p.DB), p.State.LastBatch
-	if caches := p.Caches(); len(caches) > 0 {
+// test that passed, so a fault stays in view until it is mended.
+func testLayer(ctx context.Context, l *layer.Layer, purgedBefore int64) (Verdict, error) {
+	q, purged := sqlc.New(l.DB), l.State.LastBatch
+	if caches := l.Caches(); len(caches) > 0 {
 		var err error
-		if purged, err = q.DeliveredToAll(ctx, p.State.ID, caches); err != nil {
+		if purged, err = q.DeliveredToAll(ctx, l.State.ID, caches); err != nil {
 			return Verdict{}, err
 		}
 	}
-	if purged = max(purged, purgedBefore); p.Config.Tiles.PublicURL != "" {
-		entries, err := q.EndEntries(ctx, p.State.ID, p.State.TilesTested, purged)
+	if purged = max(purged, purgedBefore); l.Tiles.PublicURL != "" && l.Table != nil {
+		entries, err := q.EndEntries(ctx, l.State.ID, l.State.TilesTested, purged)
 		if err != nil {
 			return Verdict{}, err
 		}
@@ -49,19 +83,19 @@ func TestTiles(ctx context.Context, p *pipeline.Pipeline, purgedBefore int64) (V
 			if e.Tiles == nil {
 				return Verdict{}, nil
 			}
-			verdict, err := tileTest{p, purged}.entry(ctx, outbox.Entry{Batch: e.Batch, Tiles: e.Tiles})
+			verdict, err := tileTest{l, purged}.entry(ctx, outbox.Entry{Batch: e.Batch, Tiles: e.Tiles})
 			if err != nil || verdict.Stale != nil {
 				return verdict, err
 			} else if verdict.Untested != "" {
-				return verdict, q.SetTilesTested(ctx, purged, p.State.ID)
+				return verdict, q.SetTilesTested(ctx, purged, l.State.ID)
 			}
 		}
 	}
-	return Verdict{}, q.SetTilesTested(ctx, purged, p.State.ID)
+	return Verdict{}, q.SetTilesTested(ctx, purged, l.State.ID)
 }
 
 type tileTest struct {
-	*pipeline.Pipeline
+	*layer.Layer
 	purged int64 // every cache has got the batches up to this one
 }
 
@@ -69,7 +103,7 @@ type tileTest struct {
 // that somebody has looked at can be stale, which is likelier further up; but
 // those cost more to render, so the test stops at the first heavy one.
 func (t tileTest) entry(ctx context.Context, entry outbox.Entry) (Verdict, error) {
-	settings := t.Config.Tiles
+	settings := t.Tiles
 	set, err := outbox.Dirty(settings.Grid(), entry)
 	if err != nil {
 		return Verdict{}, err
@@ -79,7 +113,7 @@ func (t tileTest) entry(ctx context.Context, entry outbox.Entry) (Verdict, error
 			probe := probe{tile: at, batch: entry.Batch, origin: tile.Template(settings.OriginURL)}
 			stale, err := probe.isStale(ctx, tile.Template(settings.PublicURL))
 			if err != nil {
-				return Verdict{Untested: "tiles.public_url could not be tested: " + err.Error()}, ctx.Err()
+				return Verdict{Untested: t.Label("tiles.public_url") + " could not be tested: " + err.Error()}, ctx.Err()
 			}
 			if stale {
 				if verdict, err := t.judge(ctx, &probe); err != nil || verdict.Stale != nil {
@@ -99,7 +133,7 @@ func (t tileTest) entry(ctx context.Context, entry outbox.Entry) (Verdict, error
 func (t tileTest) judge(ctx context.Context, probe *probe) (Verdict, error) {
 	verdict := t.blame(ctx, probe)
 	// A purge that has landed meanwhile would make every cache look clean.
-	if still, _ := probe.isStale(ctx, tile.Template(t.Config.Tiles.PublicURL)); !still {
+	if still, _ := probe.isStale(ctx, tile.Template(t.Tiles.PublicURL)); !still {
 		return Verdict{}, ctx.Err()
 	}
 	if excused, err := t.changedSince(ctx, probe); err != nil || excused {
@@ -115,7 +149,7 @@ func (t tileTest) changedSince(ctx context.Context, probe *probe) (bool, error) 
 		if err != nil || untiled || len(entries) == 0 {
 			return untiled, err
 		}
-		if set, err := outbox.Dirty(t.Config.Tiles.Grid(), entries...); err != nil || set.Contains(probe.tile) {
+		if set, err := outbox.Dirty(t.Tiles.Grid(), entries...); err != nil || set.Contains(probe.tile) {
 			return true, err
 		}
 		after = entries[len(entries)-1].Batch
@@ -128,7 +162,7 @@ func (t tileTest) changedSince(ctx context.Context, probe *probe) (bool, error) 
 func (t tileTest) blame(ctx context.Context, probe *probe) Verdict {
 	var suspects []string
 	var unasked string
-	for _, cache := range t.Config.Tiles.Purge {
+	for _, cache := range t.Tiles.Purge {
 		if stale, err := probe.isStaleIn(ctx, cache); err != nil {
 			if suspects = append(suspects, cache.Name); !errors.Is(err, errNoURL) {
 				unasked += fmt.Sprintf(" (%s cannot be asked for it: %v)", cache.Name, err)
@@ -141,12 +175,15 @@ func (t tileTest) blame(ctx context.Context, probe *probe) Verdict {
 		}
 	}
 
+	for i, name := range suspects {
+		suspects[i] = t.Label(name)
+	}
 	who, remedy := "the cache "+strings.Join(suspects, " or "), "check that its settings have the URLs that maps use, and that it carries purges out; then refresh again"
 	if len(suspects) == 0 {
 		who, remedy = "a cache that is not under tiles.purge", "add it there"
 	}
-	return Verdict{Suspects: suspects, Purged: t.purged, Stale: fault.Permanentf(remedy,
-		"%s still serves the tile %s as it was before batch %d%s", who, probe.tile, probe.batch, unasked)}
+	return Verdict{Suspects: suspects, Purged: Purged{rollupOf(t.Layer), t.purged}, Stale: fault.Permanentf(remedy,
+		"%s still serves the tile %s as it was before batch %d%s", who, t.Label(probe.tile.String()), probe.batch, unasked)}
 }
 
 var errNoURL = errors.New("it has no URL for tiles")

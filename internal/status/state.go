@@ -1,9 +1,7 @@
 package status
 
 import (
-	"cmp"
 	"context"
-	"slices"
 
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/sqlc"
@@ -44,25 +42,5 @@ func (s *Pipeline) readState(ctx context.Context, p *pipeline.Pipeline) (err err
 		s.LastBatch, s.LastBatchAt = b.Number, utc(&b.AppliedAt)
 	}
 
-	if err := s.readHolds(ctx, q, id); err != nil {
-		return err
-	}
-	return s.readCaches(ctx, p)
-}
-
-func (s *Pipeline) readCaches(ctx context.Context, p *pipeline.Pipeline) error {
-	consumers, err := sqlc.New(p.DB).Consumers(ctx, p.State.ID, p.Consumers())
-	for _, d := range p.Deliveries() {
-		i := slices.IndexFunc(consumers, func(c sqlc.ConsumersRow) bool { return c.Name == d.Name })
-		if i < 0 {
-			continue
-		}
-		cache := &s.Caches[slices.Index(p.Caches(), d.Cache.Name)]
-		cache.LastFailure = cmp.Or(cache.LastFailure, consumers[i].Failure)
-		if !d.Again {
-			cache.PurgesPending = consumers[i].Pending
-			s.PurgesPending += consumers[i].Pending
-		}
-	}
-	return err
+	return s.readHolds(ctx, q, id)
 }

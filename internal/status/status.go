@@ -68,6 +68,7 @@ type Pipeline struct {
 
 // Cache is how far one cache is behind.
 type Cache struct {
+	// Name is LAYER/NAME for a cache of a rollup's layer.
 	Name string `json:"name"`
 	// PurgesPending counts the batches that it has yet to get.
 	PurgesPending int64   `json:"purges_pending"`
@@ -113,8 +114,8 @@ func Stored(ctx context.Context, r *pipeline.Runtime, name string) (Pipeline, *p
 		ActiveRows: p.State.ActiveRows, Checksum: checksum(p.State.Checksum), Holds: []Hold{}, Caches: []Cache{},
 		NewColumns: []NewColumn{}, RejectedColumns: []string{}, Retrying: []Retry{},
 	}
-	for _, cache := range p.Caches() {
-		s.Caches = append(s.Caches, Cache{Name: cache})
+	if err := s.readCaches(ctx, p); err != nil {
+		return Pipeline{}, nil, err
 	}
 	if p.State.ID != 0 {
 		if err := s.readState(ctx, p); err != nil {

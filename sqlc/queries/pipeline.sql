@@ -2,13 +2,14 @@
 INSERT INTO georefresh.pipeline (name) VALUES ($1) ON CONFLICT (name) DO NOTHING;
 
 -- name: PipelineByName :one
-SELECT * FROM georefresh.pipeline WHERE name = $1;
+SELECT * FROM georefresh.pipeline WHERE name = $1 AND owner IS NULL;
 
 -- name: PipelineByID :one
 SELECT * FROM georefresh.pipeline WHERE id = $1;
 
 -- name: PipelineNames :many
-SELECT name FROM georefresh.pipeline ORDER BY name;
+-- It tells a layer's row by its name, since it also runs on a schema that is yet to be migrated.
+SELECT name FROM georefresh.pipeline WHERE name NOT LIKE '%/%' ORDER BY name;
 
 -- name: Clock :one
 SELECT clock_timestamp()::timestamptz;
@@ -85,7 +86,8 @@ UPDATE georefresh.pipeline SET active_rows = 0, stored_rows = 0, checksum = 0, r
 WITH versions AS (DELETE FROM georefresh.version WHERE pipeline_id = $1),
      letters AS (DELETE FROM georefresh.dead_letter WHERE pipeline_id = $1),
      queued AS (DELETE FROM georefresh.queue WHERE pipeline_id = $1),
-     shapes AS (DELETE FROM georefresh.outbox_shape WHERE pipeline_id = $1),
+     shapes AS (DELETE FROM georefresh.outbox_shape
+                WHERE pipeline_id = ANY (ARRAY(SELECT id FROM georefresh.pipeline WHERE $1 IN (id, owner)))),
      staged AS (DELETE FROM georefresh.stage_row
                 WHERE stage IN (SELECT number FROM georefresh.stage WHERE pipeline_id = $1))
 DELETE FROM georefresh.pipeline p WHERE p.id = $1;

@@ -1,10 +1,13 @@
-package pipeline
+package layer
 
 import (
+	"context"
 	"slices"
 
 	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/outbox"
+	"github.com/georefresh/georefresh/internal/pg"
+	"github.com/georefresh/georefresh/sqlc"
 )
 
 // Delivery is one turn of a cache at the outbox.
@@ -16,11 +19,11 @@ type Delivery struct {
 	Again bool
 }
 
-// Deliveries returns the turns of the pipeline's caches, each after all that it stands behind.
-func (p *Pipeline) Deliveries() (all []Delivery) {
+// Deliveries returns the turns of the layer's caches, each after all that it stands behind.
+func (l *Layer) Deliveries() (all []Delivery) {
 	const again = "+again" // no cache's name has a +
 	var repeating []string
-	for _, c := range p.Config.Tiles.Purge {
+	for _, c := range l.Tiles.Purge {
 		all = append(all, Delivery{Cache: c, Place: outbox.Place{Name: c.Name, Behind: c.After}})
 
 		// Old bytes that an inner cache has stored late may have reached this one too.
@@ -37,20 +40,28 @@ func (p *Pipeline) Deliveries() (all []Delivery) {
 	return all
 }
 
-// Consumers returns the names of the pipeline's places in the outbox.
-func (p *Pipeline) Consumers() []string {
+// Consumers returns the names of the layer's places in the outbox.
+func (l *Layer) Consumers() []string {
 	names := []string{}
-	for _, d := range p.Deliveries() {
+	for _, d := range l.Deliveries() {
 		names = append(names, d.Name)
 	}
 	return names
 }
 
-// Caches returns the names of the caches that the pipeline purges.
-func (p *Pipeline) Caches() []string {
-	names := make([]string, len(p.Config.Tiles.Purge))
-	for i, cache := range p.Config.Tiles.Purge {
+// Caches returns the names of the caches that the layer purges.
+func (l *Layer) Caches() []string {
+	names := make([]string, len(l.Tiles.Purge))
+	for i, cache := range l.Tiles.Purge {
 		names[i] = cache.Name
 	}
 	return names
+}
+
+// Register gives each cache its place in the outbox. A new one gets only the entries that follow.
+func (l *Layer) Register(ctx context.Context, db pg.DB) error {
+	if len(l.Tiles.Purge) == 0 {
+		return nil
+	}
+	return sqlc.New(db).RegisterConsumers(ctx, l.Consumers(), l.State.ID)
 }

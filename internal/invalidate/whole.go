@@ -17,7 +17,7 @@ func Layer(ctx context.Context, p *pipeline.Pipeline) error {
 		if now.Definition == 0 || now.Baseline == sqlc.BaselineLoading { // a first load ends in one
 			return nil
 		}
-		if err := q.RegisterConsumers(ctx, p.Consumers(), now.ID); err != nil {
+		if err := p.Layer().Register(ctx, tx); err != nil {
 			return err
 		}
 		return apply.PurgeLayer(ctx, q, now, "purge", "purge")
