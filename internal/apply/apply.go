@@ -18,7 +18,6 @@ import (
 
 	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/gate"
-	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/target"
 	"github.com/georefresh/georefresh/sqlc"
 )
@@ -85,7 +84,7 @@ func (j Job) Run(ctx context.Context) (sqlc.Batch, error) {
 		return sqlc.Batch{}, fmt.Errorf("the batch key %q has no stage number: %w", j.Key, err)
 	}
 	b := &batch{Job: j, firstLoad: j.Pipeline.Baseline == sqlc.BaselineLoading, review: gate.NewReview(j.Config.Gates)}
-	err = pg.Write(ctx, j.DB, func(tx pgx.Tx) error {
+	err = j.commit(ctx, func(tx pgx.Tx) error {
 		b.tx, b.q = tx, sqlc.New(tx)
 		if err := b.claim(ctx, stage); err != nil {
 			return err

@@ -50,7 +50,11 @@ func compare(ctx context.Context, b *batch) error {
 }
 
 func (b *batch) fillDelta(ctx context.Context, staged string, without []int32) error {
-	_, err := b.tx.Exec(ctx, fmt.Sprintf(compareSQL, staged, b.Target.Lookup("s.key")), b.stage.Number, b.Config.Target.Soft(), without)
+	table, err := b.Target.Narrow(ctx, b.tx, "SELECT key FROM "+staged+" WHERE stage = $1", b.stage.Number)
+	if err != nil {
+		return err
+	}
+	_, err = b.tx.Exec(ctx, fmt.Sprintf(compareSQL, staged, table.Lookup("s.key")), b.stage.Number, b.Config.Target.Soft(), without)
 	if err != nil {
 		return fmt.Errorf("reading the target %s: %w", b.Target.Layout.Target, err)
 	}

@@ -23,6 +23,10 @@ func merge(ctx context.Context, b *batch) error {
 	if err != nil {
 		return err
 	}
+	table, err := b.Target.Narrow(ctx, b.tx, "SELECT key FROM georefresh_delta WHERE op IN ('insert', 'update', 'delete') AND old_active IS NOT NULL")
+	if err != nil {
+		return err
+	}
 	// A deferred constraint would fail the commit, and with it every row.
 	if err := pg.ExecAll(ctx, b.tx, target.ByIndex+"; SET CONSTRAINTS ALL IMMEDIATE"); err != nil {
 		return err
@@ -35,9 +39,9 @@ func merge(ctx context.Context, b *batch) error {
 		// last is set where a blocked row gets no later try.
 		last bool
 	}{
-		{rows.Removes, b.Target.Remove(), nil, lastForDeletes},
-		{rows.Retires, b.Target.Update(), []any{b.Key}, lastForDeletes},
-		{rows.Updates, b.Target.Update(), []any{b.Key}, lastForOthers},
+		{rows.Removes, table.Remove(), nil, lastForDeletes},
+		{rows.Retires, table.Update(), []any{b.Key}, lastForDeletes},
+		{rows.Updates, table.Update(), []any{b.Key}, lastForOthers},
 		{rows.Inserts, b.Target.Insert(), []any{b.Key}, lastForOthers},
 	} {
 		if err := b.write(ctx, w.rows, w.sql, w.args, w.last); err != nil {

@@ -12,6 +12,7 @@ var steps = []step{
 	// The hold sees what would be written, and the gates what has been. Each may take rows out of that, or return a *HeldError.
 	leaveDeletes,
 	holdMassDeletes,
+	needPartitions,
 	gated(merge),
 
 	// From here on, the delta says what was written and what was refused.

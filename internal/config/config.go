@@ -100,6 +100,8 @@ type Target struct {
 
 	// TimeColumn says when a row was true. Expiry, partitions and shedding go by it.
 	TimeColumn string `yaml:"time_column" json:"time_column,omitempty"`
+
+	Partition Partition `yaml:"partition" json:"partition,omitzero"`
 }
 
 // Soft reports whether a deleted row stays in the table, flagged.

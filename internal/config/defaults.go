@@ -24,6 +24,7 @@ func (p *Pipeline) UnmarshalYAML(node *yaml.Node) error {
 		Backpressure:   defaultBackpressure,
 		OnSchemaChange: SchemaAsk,
 	}
+	p.Target.Partition = defaultPartition
 	type plain Pipeline
 	return node.Decode((*plain)(p))
 }

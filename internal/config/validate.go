@@ -100,6 +100,7 @@ func (r *reader) target(at string, t Target) {
 	r.required(at+".table", t.Table.Name)
 	within(r, at+".srid", t.SRID, 1, maxSRID)
 	r.oneOf(at+".deletes", t.Deletes, DeletesSoft, DeletesHard)
+	r.partition(at, t)
 	r.columns(at, []string{t.ActiveColumn, t.BatchColumn})
 	if longest := MaxName - len("_active"); t.Soft() && len(t.Table.Name) > longest {
 		r.reportf(at+".table", "may have at most %d bytes, to leave room for the name of its _active view", longest)

@@ -57,6 +57,9 @@ func (r *Runtime) draft(ctx context.Context, settings *config.Pipeline, old *Pip
 	if err := p.Target.CheckTime(); err != nil {
 		return nil, err
 	}
+	if err := p.Target.CheckPartition(); err != nil {
+		return nil, err
+	}
 	return p, p.Source.Probe(ctx, source.Filter{})
 }
 

@@ -41,7 +41,7 @@ func readPast(ctx context.Context, q *sqlc.Queries, p *pipeline.Pipeline) (past,
 		if err := errors.Join(json.Unmarshal(stored.Settings, &settings), json.Unmarshal(stored.Layout, &l)); err != nil {
 			return all, fault.Permanentf("run the version of georefresh that wrote it", "an earlier definition of %s cannot be read: %w", p.State.Name, err)
 		}
-		earlier := &target.Table{Settings: settings.Target, Layout: &l}
+		earlier := &target.Table{Settings: p.Config.Under(settings).Target, Layout: &l}
 		if obstacle := misfit(earlier, later); obstacle != "" {
 			all.obstacle = obstacle
 			break

@@ -18,7 +18,10 @@ func (t *Table) Risks(ctx context.Context, db pg.DB) ([]string, error) {
 	if err != nil || existing == nil {
 		return nil, err
 	}
-	var risks []string
+	risks, err := t.partitionRisks(ctx, db, existing)
+	if err != nil {
+		return nil, err
+	}
 	flag := t.Settings.ActiveColumn
 	for _, index := range existing.Indexes {
 		onKey := !slices.ContainsFunc(t.Layout.Key, func(c pg.Column) bool { return !slices.Contains(index.Columns, c.Name) })

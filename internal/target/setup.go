@@ -31,6 +31,14 @@ func (t *Table) Setup(ctx context.Context, db pg.DB, earlier *Table) (Setup, err
 	if earlier != nil && earlier.Layout.Target != t.Layout.Target {
 		earlier = nil
 	}
+	if standsIn, err := t.standsIn(ctx, db, existing, earlier); err != nil {
+		return Setup{}, err
+	} else if standsIn {
+		return t.remake(ctx, db)
+	}
+	if err := t.checkPartitioning(ctx, db, existing, earlier); err != nil {
+		return Setup{}, err
+	}
 
 	var reshape, add []string
 	columns := slices.Clone(existing.Columns)
@@ -94,14 +102,19 @@ func (t *Table) create(ctx context.Context, db pg.DB) (Setup, error) {
 	if len(schemas) == 0 {
 		statements = append(statements, "CREATE SCHEMA IF NOT EXISTS "+pg.Name(t.Layout.Target.Schema))
 	}
+	_, view, err := t.view(ctx, db, t.columns(), false, true)
+	return Setup{Statements: slices.Concat(statements, t.createTable(), view)}, err
+}
+
+func (t *Table) createTable() []string {
 	var lines []string
 	for _, c := range t.columns() {
 		lines = append(lines, pg.Name(c.Name)+" "+c.Type)
 	}
-	statements = append(statements, fmt.Sprintf("CREATE TABLE %s (\n\t%s,\n\tPRIMARY KEY %s\n)", t.Name(), strings.Join(lines, ",\n\t"), t.keyColumns()))
-	statements = append(statements, "COMMENT ON TABLE "+t.Name()+" IS "+pg.Literal(layout.OwnedComment))
-	_, view, err := t.view(ctx, db, t.columns(), false, true)
-	return Setup{Statements: append(statements, view...)}, err
+	return []string{
+		fmt.Sprintf("CREATE TABLE %s (\n\t%s,\n\tPRIMARY KEY %s\n)%s", t.Name(), strings.Join(lines, ",\n\t"), t.keyColumns(), t.partitionBy()),
+		"COMMENT ON TABLE " + t.Name() + " IS " + pg.Literal(layout.OwnedComment),
+	}
 }
 
 // key makes the key unique, so that a row can be found by it.

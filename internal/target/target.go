@@ -15,6 +15,8 @@ import (
 type Table struct {
 	Settings config.Target
 	Layout   *layout.Layout
+
+	window string // the condition that [Table.Narrow] adds
 }
 
 // Name is the table's name in SQL.
@@ -49,7 +51,7 @@ func (t *Table) LookupChecked(key string) string {
 }
 
 func (t *Table) lookup(columns, key string) string {
-	return fmt.Sprintf("LATERAL (SELECT %s FROM %s t WHERE %s LIMIT 1)", columns, t.Name(), t.Layout.Key.Compare("t", "=", key))
+	return fmt.Sprintf("LATERAL (SELECT %s FROM %s t WHERE %s LIMIT 1)", columns, t.Name(), t.hasKey(key))
 }
 
 // Valid is the SQL for whether a geometry may stand in a target. GEOS cannot

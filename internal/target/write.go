@@ -54,10 +54,10 @@ func (t *Table) Insert() string {
 func (t *Table) Update() string {
 	geometry := fmt.Sprintf("CASE WHEN d.moved THEN %s ELSE t.%s END", t.newShape(), pg.Name(t.Layout.Geometry.Name))
 	set := pg.List(t.assignments(geometry, true), func(_ int, a assignment) string { return pg.Name(a.column) + " = " + a.value })
-	return strings.Join([]string{"UPDATE", t.Name(), "t SET", set, "FROM", rows, "WHERE", t.Layout.Key.Compare("t", "=", "d.key")}, " ")
+	return strings.Join([]string{"UPDATE", t.Name(), "t SET", set, "FROM", rows, "WHERE", t.hasKey("d.key")}, " ")
 }
 
 // Remove is the statement that deletes rows for good. It has no $2.
 func (t *Table) Remove() string {
-	return fmt.Sprintf("DELETE FROM %s t USING %s WHERE %s", t.Name(), rows, t.Layout.Key.Compare("t", "=", "d.key"))
+	return fmt.Sprintf("DELETE FROM %s t USING %s WHERE %s", t.Name(), rows, t.hasKey("d.key"))
 }
