@@ -28,6 +28,7 @@ func TestTheParcelsExample(t *testing.T) {
 	sample, err := os.ReadFile(filepath.Join(r.Dir, "source.sql"))
 	require.NoError(t, err)
 	registry.Exec(string(sample))
+	registry.Exec(r.CLI("check", "--sql", "--part", "source").Stdout)
 	script := r.CLI("check", "--sql", "--part", "source")
 	require.Zero(t, script.Status, script)
 	registry.Exec(script.Stdout)
