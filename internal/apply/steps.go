@@ -25,6 +25,7 @@ var steps = []step{
 
 	recorded(fileLetters),
 	recorded(keepVersions),
+	recorded(keepHistory),
 	recorded(fillOutbox),
 }
 

@@ -85,6 +85,11 @@ func Finish(ctx context.Context, p *pipeline.Pipeline, plan int64, run pipeline.
 				return err
 			}
 		}
+		if whole && backlog.Kind == sqlc.KindBackfill { // a baseline has done so as it began
+			if err := p.History().Align(ctx, tx); err != nil {
+				return err
+			}
+		}
 		if err := apply.ClearHold(ctx, q, backlog); err != nil {
 			return err
 		}

@@ -242,6 +242,9 @@ func (p *planner) openBaseline(ctx context.Context) error {
 				return err
 			}
 		}
+		if err := p.History().Align(ctx, tx); err != nil {
+			return err
+		}
 		empty, err := p.Target.IsEmpty(ctx, tx)
 		if err != nil {
 			return err

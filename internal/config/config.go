@@ -48,6 +48,8 @@ type Pipeline struct {
 
 	// OnSchemaChange says what becomes of a column that the source gains.
 	OnSchemaChange string `yaml:"on_schema_change"`
+	// KeepVersions says whether a batch saves the rows that it replaces, which a rollback needs.
+	KeepVersions bool `yaml:"keep_versions"`
 }
 
 // The values that the keys with a fixed set of choices take.
@@ -97,6 +99,15 @@ type Target struct {
 	Deletes      string `yaml:"deletes"       json:"deletes"`
 	ActiveColumn string `yaml:"active_column" json:"active_column"`
 	BatchColumn  string `yaml:"batch_column"  json:"batch_column"`
+
+	// Strategy is "" for a merge. ReplaceBy is the column whose values are the parts that a file replaces.
+	Strategy     string        `yaml:"strategy"      json:"strategy,omitempty"`
+	ReplaceBy    string        `yaml:"replace_by"    json:"replace_by,omitempty"`
+	ReplaceLimit int           `yaml:"replace_limit" json:"-"`
+	ExpireAfter  time.Duration `yaml:"expire_after"  json:"expire_after,omitempty"`
+
+	History          Table         `yaml:"history"           json:"history,omitzero"`
+	HistoryRetention time.Duration `yaml:"history_retention" json:"-"` // 0: for ever
 
 	// TimeColumn says when a row was true. Expiry, partitions and shedding go by it.
 	TimeColumn string `yaml:"time_column" json:"time_column,omitempty"`

@@ -23,6 +23,7 @@ func (p *Pipeline) UnmarshalYAML(node *yaml.Node) error {
 
 		Backpressure:   defaultBackpressure,
 		OnSchemaChange: SchemaAsk,
+		KeepVersions:   true,
 	}
 	p.Target.Partition = defaultPartition
 	type plain Pipeline
@@ -38,6 +39,7 @@ func (c *Config) derive(folder string) {
 	c.deriveChannels()
 	for name, p := range c.Pipelines {
 		p.Name = name
+		p.deriveStrategy()
 		p.Source.derive(folder, c.Database)
 		if p.Follow && p.Schedule.IsZero() {
 			p.Schedule.Every = time.Minute

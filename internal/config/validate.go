@@ -44,6 +44,7 @@ func (r *reader) validate(c *Config) {
 		}
 		writers[p.Target.Table] = name
 	}
+	r.histories(c, writers)
 	if len(r.problems) == 0 {
 		r.fitConnections(c)
 	}
@@ -56,6 +57,7 @@ func (r *reader) pipeline(at string, p *Pipeline) {
 	r.source(at+".source", p.Source)
 	r.transform(at+".transform", p.Transform)
 	r.target(at+".target", p.Target)
+	r.strategy(at, p)
 	r.tiles(at+".tiles", p.Tiles)
 	r.sla(at+".sla", p)
 	r.backpressure(at+".backpressure", p)

@@ -85,6 +85,9 @@ func (p *Pipeline) differsFrom(ctx context.Context, old *Pipeline) (string, erro
 	if setup, err := p.Target.Setup(ctx, p.DB, p.Earlier); err != nil || len(setup.Statements) > 0 {
 		return "its target was missing or incomplete", err
 	}
+	if statements, err := p.History().Setup(ctx, p.DB, p.Earlier); err != nil || len(statements) > 0 {
+		return "its history was missing or incomplete", err
+	}
 	return "", nil
 }
 
@@ -118,6 +121,9 @@ func (p *Pipeline) adopt(ctx context.Context, tx pgx.Tx, now sqlc.Pipeline, writ
 			remedy = "have its owner run `" + strings.Join(setup.Statements, "; ") + "`, which `georefresh check --sql` prints too"
 		}
 		return fault.WithRemedy(fmt.Errorf("setting up the target %s: %w", p.Layout.Target, fault.WithDetail(err)), remedy)
+	}
+	if err := p.setUpHistory(ctx, tx); err != nil {
+		return err
 	}
 	if err := apply.EndFirstLoad(ctx, q, now, run.WorkflowID, run.ID); err != nil {
 		return err

@@ -55,7 +55,10 @@ func Prune(ctx context.Context, p *pipeline.Pipeline) error {
 	if err := Stages(ctx, p); err != nil || !p.Defined() {
 		return err
 	}
-	return p.Capture.Release(ctx, p.State.Checkpoint)
+	if err := p.Capture.Release(ctx, p.State.Checkpoint); err != nil {
+		return err
+	}
+	return p.History().Prune(ctx, p.DB)
 }
 
 // pruneBatches deletes a few expired batches with their versions, unless a rollback is reading those.

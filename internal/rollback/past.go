@@ -58,7 +58,7 @@ func misfit(earlier, later *target.Table) string {
 	was, now := earlier.Layout, later.Layout
 	sameKey := func(a, b pg.Column) bool { return a.Name == b.Name && a.KeyType() == b.KeyType() }
 	switch {
-	case earlier.Settings != later.Settings || was.Target != now.Target:
+	case !earlier.Settings.StoresLike(later.Settings) || was.Target != now.Target:
 		return "the settings under target were edited"
 	case !slices.EqualFunc(was.Key, now.Key, sameKey) || !slices.EqualFunc(was.SourceKey, now.SourceKey, sameKey):
 		return "the key was changed"

@@ -107,7 +107,7 @@ func (t *Table) widen(c pg.Column, f layout.Field) string {
 // onlyLengthens reports whether the earlier columns at most become longer strings
 // and integers, which tiles show as they did.
 func (t *Table) onlyLengthens(existing *pg.Relation, earlier *Table) bool {
-	return t.Settings == earlier.Settings && !slices.ContainsFunc(existing.Columns, func(old pg.Column) bool {
+	return t.Settings.StoresLike(earlier.Settings) && !slices.ContainsFunc(existing.Columns, func(old pg.Column) bool {
 		f, written := t.Layout.Field(old.Name)
 		if !written {
 			_, wasWritten := earlier.Layout.Field(old.Name)
