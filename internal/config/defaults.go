@@ -25,7 +25,6 @@ func (p *Pipeline) UnmarshalYAML(node *yaml.Node) error {
 		OnSchemaChange: SchemaAsk,
 		KeepVersions:   true,
 	}
-	p.Target.Partition = defaultPartition
 	type plain Pipeline
 	return node.Decode((*plain)(p))
 }

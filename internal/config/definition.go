@@ -34,6 +34,9 @@ func (d Definition) Hash() string {
 // Under returns a copy of p whose rows are shaped by d in place of its own settings.
 func (p *Pipeline) Under(d Definition) *Pipeline {
 	copyUnstored(reflect.ValueOf(&d).Elem(), reflect.ValueOf(p.Definition()))
+	if d.Target.Partitioned() && !p.Target.Partitioned() { // or else every row would be late
+		d.Target.Partition.setDefaults()
+	}
 
 	under := *p
 	under.Source, under.Transform, under.Target = d.Source, d.Transform, d.Target

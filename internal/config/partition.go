@@ -3,6 +3,8 @@ package config
 import (
 	"time"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/georefresh/georefresh/internal/period"
 )
 
@@ -22,7 +24,14 @@ type Partition struct {
 	Ahead    time.Duration `yaml:"ahead"    json:"-"`
 }
 
-var defaultPartition = Partition{Lateness: week, Ahead: 24 * time.Hour}
+// UnmarshalYAML decodes over the defaults, so that an explicit zero stays zero.
+func (p *Partition) UnmarshalYAML(node *yaml.Node) error {
+	p.setDefaults()
+	type plain Partition
+	return node.Decode((*plain)(p))
+}
+
+func (p *Partition) setDefaults() { p.Lateness, p.Ahead = week, 24*time.Hour }
 
 // IsZero reports whether the target is not partitioned.
 func (p Partition) IsZero() bool { return p.Every == "" }
