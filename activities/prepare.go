@@ -56,6 +56,11 @@ func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (PrepareResul
 			if err := a.logRisks(ctx, p); err != nil {
 				return result, err
 			}
+			notes, err := p.TendRollups(ctx)
+			if err != nil {
+				return result, err
+			}
+			result.Warnings = append(result.Warnings, notes...)
 			if in.Definition != "" && in.Definition != p.Hash {
 				result.Warnings = append(result.Warnings, "your configuration defines this pipeline otherwise than the definition in force, which was used; see `georefresh check`")
 			}

@@ -152,6 +152,8 @@ type Pipeline struct {
 	PrunedAt          time.Time
 	Failure           *string
 	FailedAt          *time.Time
+	Rollups           []byte
+	RollupsWrittenAt  *time.Time
 	HasLayers         bool
 	Owner             *int32
 	LayerName         *string

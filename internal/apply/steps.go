@@ -13,6 +13,7 @@ var steps = []step{
 	leaveDeletes,
 	holdMassDeletes,
 	needPartitions,
+	screenRows,
 	gated(merge),
 
 	// From here on, the delta says what was written and what was refused.
@@ -27,6 +28,7 @@ var steps = []step{
 	recorded(keepVersions),
 	recorded(keepHistory),
 	recorded(fillOutbox),
+	recorded(keepRollups),
 }
 
 // recorded limits a step to the batches that got a number.

@@ -56,6 +56,9 @@ func (t Trial) Run(ctx context.Context, tx pgx.Tx) (v Verdict, err error) {
 	if v.Held, err = t.judgeHold(ctx, b); err != nil {
 		return v, err
 	}
+	if err := screenRows(ctx, b); err != nil {
+		return v, err
+	}
 	write := writeStandIn
 	if t.Backlog != nil {
 		write = gated(write)

@@ -254,6 +254,9 @@ func (p *planner) openBaseline(ctx context.Context) error {
 			if err := q.ZeroTotals(ctx, now.ID); err != nil {
 				return err
 			}
+			if err := p.Keeper(tx, now).Refill(ctx); err != nil {
+				return err
+			}
 		}
 		return q.OpenBaseline(ctx, p.Backlog, now.Baseline, now.ID)
 	})

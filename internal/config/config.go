@@ -33,6 +33,7 @@ type Pipeline struct {
 	Backfill  Backfill      `yaml:"backfill"`
 	Hold      Hold          `yaml:"hold"`
 	Gates     []Gate        `yaml:"gates"`
+	Rollups   []Rollup      `yaml:"rollups"`
 	Reindex   string        `yaml:"reindex"`
 	Retention time.Duration `yaml:"retention"`
 	Schedule  Schedule      `yaml:"schedule"`

@@ -47,6 +47,7 @@ func (c *Config) derive(folder string) {
 		p.Tiles.derive(folder, p.Follow)
 		p.noticeLogins()
 		p.deriveGates()
+		p.deriveRollups()
 	}
 	c.deriveChains()
 }

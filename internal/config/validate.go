@@ -44,6 +44,7 @@ func (r *reader) validate(c *Config) {
 		}
 		writers[p.Target.Table] = name
 	}
+	r.rollups(c, writers)
 	r.histories(c, writers)
 	if len(r.problems) == 0 {
 		r.fitConnections(c)

@@ -63,6 +63,8 @@ func (r *reader) walk(node *yaml.Node, t reflect.Type, path string) {
 		r.reportf(path, "has no value; give it one, or leave the key out")
 	case reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
 		r.scalar(node, t, path)
+	case t == reflect.TypeFor[Expressions]():
+		r.mapping(node, reflect.TypeFor[map[string]string](), path)
 	case t.Kind() == reflect.Struct, t.Kind() == reflect.Map:
 		r.mapping(node, t, path)
 	case t.Kind() != reflect.Slice:

@@ -63,6 +63,9 @@ func (p *Pipeline) Remove(ctx context.Context) error {
 		if err := q.ForgetDigests(ctx, now.ID); err != nil {
 			return err
 		}
+		if err := p.Keeper(tx, now).Forget(ctx); err != nil {
+			return err
+		}
 		return q.DeletePipeline(ctx, now.ID)
 	})
 }

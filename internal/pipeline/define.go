@@ -133,6 +133,9 @@ func (p *Pipeline) adopt(ctx context.Context, tx pgx.Tx, now sqlc.Pipeline, writ
 			return err
 		}
 	}
+	if err := p.refitRollups(ctx, tx, now, setup.Reshapes); err != nil {
+		return err
+	}
 	sameKey := func(a, b pg.Column) bool { return a.Name == b.Name && a.KeyType() == b.KeyType() }
 	if p.Earlier != nil && !slices.EqualFunc(p.Earlier.Layout.SourceKey, p.Layout.SourceKey, sameKey) { // the baseline files them again, by the new key
 		if err := q.DeleteLetters(ctx, now.ID); err != nil {

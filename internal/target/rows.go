@@ -31,6 +31,11 @@ func (t *Table) OldRows() string { return t.deltaRows("old") }
 // NewRows is a query of those that the delta writes.
 func (t *Table) NewRows() string { return t.deltaRows("new") }
 
+// NewRowsAmong is NewRows for the delta's rows whose numbers are in an array.
+func (t *Table) NewRowsAmong(numbers string) string {
+	return t.NewRows() + " AND n = ANY (" + numbers + "::integer[])"
+}
+
 func (t *Table) deltaRows(side string) string {
 	l := t.Layout
 	columns := pg.List(l.Columns(), func(_ int, f layout.Field) string {

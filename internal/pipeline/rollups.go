@@ -1,0 +1,67 @@
+package pipeline
+
+import (
+	"context"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/rollup"
+	"github.com/georefresh/georefresh/sqlc"
+)
+
+// Keeper returns the keeper of the rollups, for a transaction in which the state is now.
+func (p *Pipeline) Keeper(tx pgx.Tx, now sqlc.Pipeline) rollup.Keeper {
+	return rollup.Keeper{Tx: tx, Pipeline: now, Target: p.Target}
+}
+
+// RollupOffer returns the rollups that this process's file has.
+func (p *Pipeline) RollupOffer() rollup.Offer {
+	file := p.runtime.Config()
+	offer := rollup.Offer{Written: file.Modified, Outdated: true}
+	if settings, has := file.Pipelines[p.Config.Name]; has {
+		offer.Rollups, offer.Outdated = settings.Rollups, settings.Definition().Hash() != p.Hash
+	}
+	offer.Awaited = func(table config.Table) bool {
+		return slices.ContainsFunc(file.Names(), func(name string) bool {
+			target := file.Pipelines[name].Target.Table
+			return (target.Schema == table.Schema || target.Schema == "" || table.Schema == "") &&
+				(target.Name == table.Name || target.Name+"_active" == table.Name)
+		})
+	}
+	return offer
+}
+
+// TendRollups adopts an edit to the rollups and follows their regions. It returns what the user should be told.
+func (p *Pipeline) TendRollups(ctx context.Context) (notes []string, err error) {
+	offer := p.RollupOffer()
+	if p.State.Rollups == nil && len(offer.Rollups) == 0 {
+		return nil, nil
+	}
+	err = p.Locked(ctx, func(tx pgx.Tx, now sqlc.Pipeline) (err error) {
+		if now.Definition == p.State.Definition && !now.Paused { // or else whoever redefined it has tended them
+			notes, err = p.tendRollups(ctx, tx, now, offer, rollup.Untouched)
+		}
+		return err
+	})
+	return notes, err
+}
+
+func (p *Pipeline) tendRollups(ctx context.Context, tx pgx.Tx, now sqlc.Pipeline, offer rollup.Offer, upheaval rollup.Upheaval) ([]string, error) {
+	notes, err := p.Keeper(tx, now).Tend(ctx, offer, upheaval)
+	for _, note := range notes { // a following run has no result to put them in
+		p.Log.Warn(note)
+	}
+	return notes, err
+}
+
+// refitRollups follows a new definition in the transaction that alters the target, so that no batch meets a rollup which does not fit.
+func (p *Pipeline) refitRollups(ctx context.Context, tx pgx.Tx, now sqlc.Pipeline, reshaped bool) (err error) {
+	upheaval := rollup.Redefined
+	if reshaped || p.Earlier != nil && p.Earlier.Layout.Target != p.Layout.Target {
+		upheaval = rollup.Rewritten
+	}
+	p.Notes, err = p.tendRollups(ctx, tx, now, p.RollupOffer(), upheaval)
+	return err
+}

@@ -1,0 +1,123 @@
+package rollup
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/pg"
+	"github.com/georefresh/georefresh/internal/target"
+	"github.com/georefresh/georefresh/sqlc"
+)
+
+// Keeper works on a pipeline's rollups in one transaction. To write, that must have the pipeline's
+// lock to itself, or else the lock on its row, and must have read Pipeline under the lock.
+type Keeper struct {
+	Tx       pgx.Tx
+	Pipeline sqlc.Pipeline
+	Target   *target.Table
+	// Changed, if set, is called after each write to a rollup with geometry: by a batch, a fill, a repair or
+	// a region's move. [Delta] then has the rows that were written, unless all is set, which stands for every row.
+	Changed func(ctx context.Context, r *Rollup, all bool) error
+}
+
+// Keep takes the rows that went out of the rollups, and those that came into them. Each is
+// a query of active rows with the columns of [target.Table.ActiveRows], or "" for none.
+func (k Keeper) Keep(ctx context.Context, went, came string) error {
+	return k.each(ctx, func(r *Rollup) error {
+		var changed posted
+		_, err := k.sifted(ctx, r, func(sift sieve) (err error) {
+			var facts []string
+			if went != "" {
+				facts = append(facts, r.facts(k.Target.Layout, sift(went), -1))
+			}
+			if came != "" {
+				facts = append(facts, r.facts(k.Target.Layout, sift(came), 1))
+			}
+			changed, err = k.post(ctx, r, strings.Join(facts, " UNION ALL "), false)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return k.show(ctx, r, changed, false)
+	})
+}
+
+// show publishes the groups that have changed.
+func (k Keeper) show(ctx context.Context, r *Rollup, changed posted, shapes bool) error {
+	if changed.miscounted {
+		if err := sqlc.New(k.Tx).SetMiscounted(ctx, r.ID, true); err != nil {
+			return err
+		}
+	}
+	if len(changed.keys) == 0 {
+		return nil
+	}
+	return k.publish(ctx, r, scope{keys: changed.keys, shapes: shapes})
+}
+
+// Screen returns those of a batch's rows for which a rollup's SQL fails, so that they can be kept from the target.
+// came is a query of the rows whose numbers are in $1.
+func (k Keeper) Screen(ctx context.Context, came string, rows []int32) (refused []int32, reasons []string, err error) {
+	err = k.each(ctx, func(r *Rollup) error {
+		// Looking a region up takes long and cannot fail, so only the point is worked out.
+		refusals, err := pg.Isolate(ctx, k.Tx, rows, probe(r.factsIn(k.Target.Layout, came, 1, r.noRegion("f.point"))))
+		for _, refusal := range refusals {
+			refused = append(refused, refusal.Row)
+			reasons = append(reasons, fmt.Sprintf("the rollup %s cannot count the row: %s", r.Table, refusal.Reason()))
+		}
+		return err
+	})
+	return refused, reasons, err
+}
+
+// Refill counts all the target's rows anew, and writes the groups that were wrong.
+func (k Keeper) Refill(ctx context.Context) error {
+	return k.each(ctx, func(r *Rollup) error {
+		if _, err := k.count(ctx, r); err != nil {
+			return err
+		}
+		return k.publish(ctx, r, scope{shapes: true})
+	})
+}
+
+// count makes the ledgers equal to the target's rows, and reports whether some of those have no fact.
+func (k Keeper) count(ctx context.Context, r *Rollup) (leftOut bool, err error) {
+	if err := sqlc.New(k.Tx).SetMiscounted(ctx, r.ID, false); err != nil {
+		return false, err
+	}
+	return k.sifted(ctx, r, func(sift sieve) error {
+		_, err := k.post(ctx, r, r.facts(k.Target.Layout, sift(k.Target.ActiveRows()), 1), true)
+		return err
+	})
+}
+
+// Forget drops the rollups' working state. Their tables stay.
+func (k Keeper) Forget(ctx context.Context) error {
+	return k.each(ctx, func(r *Rollup) error { return k.forget(ctx, r) })
+}
+
+func (k Keeper) forget(ctx context.Context, r *Rollup) error {
+	if err := pg.ExecAll(ctx, k.Tx, r.dropOwn()...); err != nil {
+		return err
+	}
+	return sqlc.New(k.Tx).DeleteRollup(ctx, r.ID)
+}
+
+func (k Keeper) each(ctx context.Context, work func(*Rollup) error) error {
+	rollups, err := Load(ctx, k.Tx, k.Pipeline)
+	if err != nil {
+		return err
+	}
+	for _, r := range rollups {
+		if err := work(r); err != nil {
+			return fault.WithRemedy(fmt.Errorf("keeping the rollup %s: %w", r.Table, err),
+				"undo what was done to its table or to what its SQL calls; the next refresh puts back its own columns and indexes")
+		}
+	}
+	return nil
+}
