@@ -31,11 +31,15 @@ type Activities struct {
 	warned      sync.Map // the definitions whose risks have been logged
 	// rounds bounds the changes that following runs work on at once, as the worker bounds the other steps.
 	rounds *semaphore.Weighted
+	// slots is how many of those other steps run at once, which shares divides among the pipelines.
+	slots  int
+	shares shares
 }
 
 // New returns the steps of one worker.
 func New(runtime *pipeline.Runtime) *Activities {
-	return &Activities{runtime: runtime, rounds: semaphore.NewWeighted(int64(runtime.Config().Worker.Concurrency))}
+	slots := runtime.Config().Worker.Concurrency
+	return &Activities{runtime: runtime, rounds: semaphore.NewWeighted(int64(slots)), slots: slots, shares: shares{running: map[stepKind]int{}}}
 }
 
 // Ref names the pipeline that a step works on, and the run that it works for.
@@ -62,6 +66,11 @@ const heartbeatEvery = 2 * time.Second
 // moves on quickly. A statement that hangs is ended by its transaction's lock
 // timeout, or at last by the step's own, which the heartbeat does not extend.
 func guard[R any](ctx context.Context, a *Activities, name string, work func() (R, error)) (result R, err error) {
+	leave, err := a.takeShare(ctx, name)
+	if err != nil {
+		return result, err
+	}
+	defer leave()
 	defer func(began time.Time) { a.observe(ctx, name, began, err) }(time.Now())
 	done := make(chan struct{})
 	defer close(done)

@@ -23,7 +23,7 @@ func (s *Starter) retrying(ctx context.Context, id string) (string, error) {
 	run := described.RawResponse
 	for _, step := range run.GetPendingActivities() {
 		failure := step.GetLastFailure()
-		if failure == nil {
+		if failure == nil || failure.GetApplicationFailureInfo().GetCategory() == enums.APPLICATION_ERROR_CATEGORY_BENIGN { // handed back, with no fault
 			continue
 		}
 		why := failure.GetMessage()

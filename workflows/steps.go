@@ -57,6 +57,8 @@ func childOptions(ref activities.Ref, id, job string) workflow.ChildWorkflowOpti
 		WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
 		StaticSummary:         ref.Pipeline + ": " + job,
 		Memo:                  map[string]any{PipelineMemo: ref.Pipeline},
+		// Its steps inherit the key. Where Temporal has fairness on, other work then need not queue behind all of a backfill's.
+		Priority: temporal.Priority{FairnessKey: ref.Pipeline},
 	}
 }
 

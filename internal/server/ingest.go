@@ -13,8 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/source/push"
@@ -33,9 +31,10 @@ var idempotencyKey = regexp.MustCompile(`^[ -~]{0,255}$`)
 
 // ingest takes features and deletes from whoever has a pipeline's own token.
 func (s *Server) ingest() http.Handler {
-	turns := semaphore.NewWeighted(ingestsAtOnce)
+	turns := newTurns(ingestsAtOnce)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		settings := s.runtime.Config().Pipelines[r.PathValue("pipeline")]
+		file := s.runtime.Config()
+		settings, shared := file.Pipelines[r.PathValue("pipeline")], takesSeveral(file)
 		switch {
 		case r.Method != http.MethodPost:
 			w.Header().Set("Allow", http.MethodPost)
@@ -47,10 +46,10 @@ func (s *Server) ingest() http.Handler {
 			refuse(w, http.StatusUnauthorized, "give the pipeline's source.push.token as a Bearer token")
 		case !idempotencyKey.MatchString(r.Header.Get("Idempotency-Key")):
 			refuse(w, http.StatusBadRequest, "an Idempotency-Key may have up to 255 printable ASCII characters")
-		case !awaitTurn(r.Context(), turns):
+		case !turns.await(r.Context(), settings.Name, shared):
 			refuse(w, http.StatusServiceUnavailable, "too many requests are under way; send this one again")
 		default:
-			defer turns.Release(1)
+			defer turns.release(settings.Name, shared)
 			if body, status, err := readBody(w, r); err != nil {
 				refuse(w, status, err.Error())
 			} else {
@@ -60,10 +59,15 @@ func (s *Server) ingest() http.Handler {
 	})
 }
 
-func awaitTurn(ctx context.Context, turns *semaphore.Weighted) bool {
-	ctx, cancel := context.WithTimeout(ctx, ingestWait)
-	defer cancel()
-	return turns.Acquire(ctx, 1) == nil
+// takesSeveral reports whether more than one pipeline takes pushes.
+func takesSeveral(c *config.Config) bool {
+	pushed := 0
+	for _, p := range c.Pipelines {
+		if p.Source.Capture == config.CapturePush {
+			pushed++
+		}
+	}
+	return pushed > 1
 }
 
 var errLargeBody = fmt.Errorf("the body has over %d MiB, packed or unpacked; split it into several requests", push.MaxBody>>20)
