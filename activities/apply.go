@@ -32,6 +32,7 @@ type ApplyResult struct {
 	Repaired    int64 `json:"repaired,omitempty"`
 	Snapped     int64 `json:"snapped,omitempty"`
 	Quarantined int64 `json:"quarantined,omitempty"`
+	Shed        int64 `json:"shed,omitempty"`
 	// Warnings are those of the gates.
 	Warnings []string `json:"warnings,omitempty"`
 
@@ -53,6 +54,7 @@ func (r *ApplyResult) add(more ApplyResult) {
 	r.Repaired += more.Repaired
 	r.Snapped += more.Snapped
 	r.Quarantined += more.Quarantined
+	r.Shed += more.Shed
 	r.Warnings = append(r.Warnings, more.Warnings[:min(len(more.Warnings), maxWarnings-len(r.Warnings))]...)
 }
 
@@ -80,7 +82,7 @@ func applyStage(ctx context.Context, p *pipeline.Pipeline, in ApplyInput) (Apply
 	}
 	result := ApplyResult{
 		Batch: b.Number, Inserted: b.Inserted, Updated: b.Updated, Deleted: b.Deleted, Unchanged: b.Unchanged,
-		Clean: b.Clean, Repaired: b.Repaired, Snapped: b.Snapped, Quarantined: b.Quarantined,
+		Clean: b.Clean, Repaired: b.Repaired, Snapped: b.Snapped, Quarantined: b.Quarantined, Shed: b.Shed,
 	}
 	result.Warnings = gateWarnings(p, b)
 	if err := retention.Stages(ctx, p); err != nil || in.Until.IsZero() {

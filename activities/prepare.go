@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -50,7 +51,7 @@ func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (PrepareResul
 		}
 		result = PrepareResult{UID: p.State.UID, LastBatch: p.State.LastBatch, Paused: p.State.Paused, Warnings: p.Notes, Downstream: downstream}
 		if !p.State.Paused {
-			if err := p.CheckProperties(); err != nil {
+			if err := cmp.Or(p.CheckProperties(), p.CheckShedding()); err != nil {
 				return result, err
 			}
 			if err := a.logRisks(ctx, p); err != nil {

@@ -38,7 +38,8 @@ func transformChange(ctx context.Context, p *pipeline.Pipeline, in TransformInpu
 	}
 	stage, err := transform.Job{
 		DB: p.DB, Config: p.Config, Reader: p.Source, Target: p.Target, Selected: change.Selected, Slow: change.Slow, NoDeletes: change.Queued,
-		Stage: sqlc.OpenStageParams{PipelineID: p.State.ID, BacklogID: change.Backlog, ChangeID: in.Change, Definition: p.Hash},
+		Unsnapped: p.State.Pressure != "" && p.Config.MayLandUnsnapped(),
+		Stage:     sqlc.OpenStageParams{PipelineID: p.State.ID, BacklogID: change.Backlog, ChangeID: in.Change, Definition: p.Hash},
 	}.Run(ctx)
 	if err != nil {
 		return TransformResult{}, err

@@ -46,6 +46,7 @@ type Batch struct {
 	Warnings     []byte
 	StagedAt     *time.Time
 	Reported     bool
+	Shed         int64
 }
 
 type Change struct {
@@ -158,6 +159,10 @@ type Pipeline struct {
 	Owner             *int32
 	LayerName         *string
 	Drawing           []byte
+	Pressure          string
+	PressureSince     *time.Time
+	PressureCause     string
+	Shed              int64
 }
 
 type Rollback struct {

@@ -146,7 +146,7 @@ func (r *run) addSum(applied activities.ApplyResult, batches int64) {
 	r.Result.merge(Result{
 		Batches: batches, LastBatch: applied.Batch, Paused: applied.Paused,
 		Inserted: applied.Inserted, Updated: applied.Updated, Deleted: applied.Deleted, Unchanged: applied.Unchanged,
-		Clean: applied.Clean, Repaired: applied.Repaired, Snapped: applied.Snapped, RowsFailed: applied.Quarantined,
+		Clean: applied.Clean, Repaired: applied.Repaired, Snapped: applied.Snapped, RowsFailed: applied.Quarantined, Shed: applied.Shed,
 	})
 }
 
@@ -161,6 +161,7 @@ func (r *Result) merge(more Result) {
 	r.Repaired += more.Repaired
 	r.Snapped += more.Snapped
 	r.RowsFailed += more.RowsFailed
+	r.Shed += more.Shed
 	r.RowsProcessed = r.Inserted + r.Updated + r.Deleted + r.Unchanged
 	r.Paused = r.Paused || more.Paused
 }

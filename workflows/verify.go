@@ -32,6 +32,8 @@ type VerifyResult struct {
 	// InFlight and DeadLetters count the keys that differ for those reasons, which is no drift.
 	InFlight    int64 `json:"in_flight"`
 	DeadLetters int64 `json:"dead_letters"`
+	// Shed counts the reports that backpressure has left out, which is no drift either.
+	Shed int64 `json:"shed,omitempty"`
 	// ChecksumOff is set if the target's checksum was not the running one: somebody else has written to it.
 	ChecksumOff bool `json:"checksum_off"`
 	// Unexplained is set if no key accounts for that, where the source cannot vouch for every row.
@@ -123,6 +125,7 @@ func (v *verifier) find(ctx workflow.Context, repair bool) error {
 	found, verdict := &v.Found, confirmed.Verdict
 	found.Missing, found.Extra, found.Different = verdict.Missing, verdict.Extra, verdict.Different
 	found.InFlight, found.DeadLetters, found.Warnings = verdict.InFlight, verdict.DeadLetters, verdict.Warnings
+	found.Shed = verdict.Shed
 	found.ChecksumOff, found.Unexplained, found.Drifting = verdict.ChecksumOff, verdict.Unexplained, verdict.Drifting()
 	for _, key := range confirmed.Keys {
 		found.Keys = append(found.Keys, DriftedKey(key))

@@ -51,6 +51,8 @@ type Result struct {
 	RowsProcessed int64 `json:"rows_processed"`
 	// RowsFailed counts the rows that were quarantined as dead letters.
 	RowsFailed int64 `json:"rows_failed"`
+	// Shed counts the reports that backpressure has left out. They are not among those processed.
+	Shed int64 `json:"shed,omitempty"`
 	// CachePurgeCount adds up each batch's dirty tiles, however many caches there are.
 	CachePurgeCount int64 `json:"cache_purge_count"`
 	// PurgesPending counts the batches that caches have yet to get, once for each cache.

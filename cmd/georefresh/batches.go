@@ -49,6 +49,9 @@ func printBatches(w io.Writer, name string, batches []status.Batch) {
 	}
 	printColumns(w, rows)
 	for _, b := range batches {
+		if b.Shed > 0 {
+			fmt.Fprintf(w, "batch %d shed %s\n", b.Number, counted(b.Shed, "report", "reports"))
+		}
 		for _, warning := range b.Warnings {
 			fmt.Fprintf(w, "batch %d has a warning of the %s\n", b.Number, printable(warning.String()))
 		}

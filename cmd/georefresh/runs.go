@@ -72,6 +72,9 @@ func printRunResult(w io.Writer, r workflows.Result) {
 	if r.Repaired > 0 {
 		fmt.Fprintf(w, "  %s repaired\n", counted(r.Repaired, "shape", "shapes"))
 	}
+	if r.Shed > 0 {
+		fmt.Fprintf(w, "  %s shed\n", counted(r.Shed, "report", "reports"))
+	}
 	if r.CachePurgeCount > 0 {
 		fmt.Fprintf(w, "  %s\n", counted(r.CachePurgeCount, "dirty tile", "dirty tiles"))
 	}

@@ -39,6 +39,9 @@ func printStatusDetail(w io.Writer, s status.Pipeline) {
 		if s.Lag != nil && s.Lag.RetainedWAL != nil {
 			rows = append(rows, []string{"  retained WAL", humanize.Bytes(uint64(*s.Lag.RetainedWAL))})
 		}
+		if b := s.Backpressure; b != nil {
+			rows = append(rows, []string{"  backpressure", backpressureText(b)})
+		}
 		if v := s.Verification; v != nil {
 			rows = append(rows, []string{"  verified", timeAgo(&v.At)})
 		}
@@ -86,6 +89,7 @@ func statusNotes(s status.Pipeline) (notes []string) {
 		notef("the last verification found drift (%s); run `georefresh verify %s --repair`", found, s.Name)
 	}
 	notes = append(notes, columnNotes(s)...)
+	notes = append(notes, backpressureNotes(s.Backpressure)...)
 	if s.Failure != nil {
 		notef("a run failed %s: %s", timeAgo(&s.Failure.At), s.Failure.Message)
 	}

@@ -116,6 +116,9 @@ func printVerification(w io.Writer, r workflows.VerifyResult) {
 	if r.InFlight > 0 {
 		excused = append(excused, counted(r.InFlight, "change", "changes")+" in flight")
 	}
+	if r.Shed > 0 {
+		excused = append(excused, counted(r.Shed, "shed report", "shed reports"))
+	}
 	if r.DeadLetters > 0 {
 		excused = append(excused, counted(r.DeadLetters, "dead letter", "dead letters"))
 	}

@@ -71,6 +71,9 @@ type batch struct {
 	review *gate.Review
 	// waitsInQueue is set in a held batch if keys have been put off, or would have been.
 	waitsInQueue bool
+	// thinning and unsnapped are what backpressure does to the batch.
+	thinning  thinning
+	unsnapped int64
 
 	// number is 0 until the batch is recorded, and stays so if it has nothing to record.
 	number int64

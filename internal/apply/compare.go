@@ -46,7 +46,11 @@ func compare(ctx context.Context, b *batch) error {
 	if err != nil {
 		return err
 	}
-	return b.fillDelta(ctx, sqlc.StageRows, overtaken)
+	spare, err := b.spareReports(ctx, overtaken)
+	if err != nil {
+		return err
+	}
+	return b.fillDelta(ctx, sqlc.StageRows, append(overtaken, spare...))
 }
 
 func (b *batch) fillDelta(ctx context.Context, staged string, without []int32) error {

@@ -26,7 +26,7 @@ func (b *batch) tally(ctx context.Context) (sqlc.TallyRow, error) {
 // are gapless and in commit order also among the ranges of a first load.
 func record(ctx context.Context, b *batch) error {
 	counts, err := b.tally(ctx)
-	if err != nil || counts == (sqlc.TallyRow{}) {
+	if err != nil || counts == (sqlc.TallyRow{}) && len(b.thinning.shed) == 0 {
 		return err
 	}
 	totals, err := b.q.TotalsChange(ctx)

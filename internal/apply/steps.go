@@ -8,6 +8,7 @@ type step func(context.Context, *batch) error
 // steps is the transaction, in order. A new concern is a file with its step, and a line here.
 var steps = []step{
 	compare,
+	landUnsnapped,
 
 	// The hold sees what would be written, and the gates what has been. Each may take rows out of that, or return a *HeldError.
 	leaveDeletes,
@@ -19,12 +20,15 @@ var steps = []step{
 	// From here on, the delta says what was written and what was refused.
 	clearLetters,
 	queueRows,
+	markUnsnapped,
+	shedReports,
 	keepDigests,
 	record,
 	keepReview,
 	moveCheckpoint,
 
 	recorded(fileLetters),
+	recorded(recordShed),
 	recorded(keepVersions),
 	recorded(keepHistory),
 	recorded(fillOutbox),

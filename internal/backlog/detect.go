@@ -42,15 +42,17 @@ type Next struct {
 }
 
 // CaughtUp reports whether all that was committed in the source before a time,
-// by the state's clock, has been applied.
+// by the state's clock, has been applied, but for what backpressure puts off.
 func CaughtUp(ctx context.Context, p *pipeline.Pipeline, since time.Time) (bool, error) {
 	q := sqlc.New(p.DB)
 	now, err := q.PipelineByID(ctx, p.State.ID)
 	if err != nil || now.Baseline != sqlc.BaselineDone || behind(now, since) {
 		return false, err
 	}
-	queued, err := q.HasQueued(ctx, now.ID)
-	return !queued, err
+	current := *p
+	current.State = now
+	due, err := queueIsDue(ctx, &current)
+	return !due, err
 }
 
 func behind(state sqlc.Pipeline, since time.Time) bool {
@@ -71,8 +73,10 @@ func Detect(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, since t
 	if err != nil {
 		return Next{}, err
 	}
-	if since.IsZero() || !behind(p.State, since) && len(revisits) == 0 {
+	if since.IsZero() {
 		return fromQueue(ctx, p)
+	} else if !behind(p.State, since) && len(revisits) == 0 {
+		return fromQueueInTurn(ctx, p)
 	}
 	next, err := fromCapture(ctx, p, run, revisits, recentDeletes)
 	switch gap := source.AsGap(err); {
@@ -111,6 +115,9 @@ func fromCapture(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, re
 	if err != nil {
 		return next, err
 	}
+	if err := heedAge(ctx, p, backlog); err != nil {
+		return next, err
+	}
 	var page source.Page
 	if len(revisits) > 0 {
 		page, err = revisitPage(ctx, p, run, revisits)
@@ -136,6 +143,9 @@ func fromCapture(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, re
 	}
 
 	next.Keys = len(page.Keys)
+	if err := heed(ctx, p, source.Lag{Changes: max(next.Pending, int64(next.Keys))}); err != nil {
+		return next, err
+	}
 	err = p.Locked(ctx, func(tx pgx.Tx, now sqlc.Pipeline) (err error) {
 		q := sqlc.New(tx)
 		if now.CheckpointVersion != p.State.CheckpointVersion {

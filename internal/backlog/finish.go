@@ -90,6 +90,11 @@ func Finish(ctx context.Context, p *pipeline.Pipeline, plan int64, run pipeline.
 				return err
 			}
 		}
+		if whole && backlog.Purpose == "" && now.Shed > 0 { // it has brought back all that the source still has
+			if err := q.ForgetShedding(ctx, now.ID, backlog.OpenedAt); err != nil {
+				return err
+			}
+		}
 		if err := apply.ClearHold(ctx, q, backlog); err != nil {
 			return err
 		}

@@ -16,12 +16,15 @@ const slowKeys = 100
 // fromQueue makes a change of keys that were put off. The slow ones go first,
 // since one of them may be what stands in another's way.
 func fromQueue(ctx context.Context, p *pipeline.Pipeline) (Next, error) {
-	q := sqlc.New(p.DB)
+	return takeQueued(ctx, p, sqlc.New(p.DB).QueuedKeys)
+}
+
+func takeQueued(ctx context.Context, p *pipeline.Pipeline, queued func(ctx context.Context, pipeline int32, slow bool, most int32) ([]string, error)) (Next, error) {
 	slow := true
-	keys, err := q.QueuedKeys(ctx, p.State.ID, slow, int32(min(slowKeys, p.Config.Batch.Rows)))
+	keys, err := queued(ctx, p.State.ID, slow, int32(min(slowKeys, p.Config.Batch.Rows)))
 	if err == nil && len(keys) == 0 {
 		slow = false
-		keys, err = q.QueuedKeys(ctx, p.State.ID, slow, int32(p.Config.Batch.Rows))
+		keys, err = queued(ctx, p.State.ID, slow, int32(p.Config.Batch.Rows))
 	}
 	if err != nil || len(keys) == 0 {
 		return Next{CaughtUp: err == nil}, err

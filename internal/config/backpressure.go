@@ -1,13 +1,18 @@
 package config
 
-import "time"
+import (
+	"cmp"
+	"slices"
+	"time"
+)
 
 // Backpressure says what a pipeline gives up while it lags. It is no part of the definition.
 type Backpressure struct {
 	Mode string `yaml:"mode"`
 	// Lag and Changes each set it off: the age of the oldest pending change, and their number. 0 means never.
-	Lag     time.Duration `yaml:"lag"`
-	Changes int64         `yaml:"changes"`
+	// Lag is nil for the default, which [Pipeline.LagLimit] fills in.
+	Lag     *time.Duration `yaml:"lag"`
+	Changes int64          `yaml:"changes"`
 	// Shedding keeps one report of each Track, which is columns of the target, for Every so long.
 	Track []string      `yaml:"track"`
 	Every time.Duration `yaml:"every"`
@@ -20,17 +25,49 @@ const (
 	Degrade = "degrade"
 )
 
-var defaultBackpressure = Backpressure{Mode: Buffer, Lag: time.Minute, Changes: 100_000}
+var defaultBackpressure = Backpressure{Mode: Buffer, Changes: 100_000}
+
+// LagLimit returns the age at which a pending change sets backpressure off, after a run at some time
+// or none. By default that is a minute more than the schedule makes it wait in any case.
+func (p *Pipeline) LagLimit(lastRun *time.Time) time.Duration {
+	limit := time.Minute
+	if !p.Follow && lastRun != nil {
+		limit += p.Schedule.gapAfter(*lastRun)
+	}
+	return *cmp.Or(p.Backpressure.Lag, &limit)
+}
+
+// MayShed reports whether shedding is declared, and suits the definition. The one in force may be older than the file.
+func (p *Pipeline) MayShed() bool { return p.Backpressure.Mode == Shed && p.againstShedding() == "" }
+
+func (p *Pipeline) againstShedding() string {
+	switch {
+	case p.Target.TimeColumn == "":
+		return "shed needs target.time_column, the time of each report"
+	case p.Source.Capture == CaptureSnapshot:
+		return "shed cannot be used with `capture: snapshot`, whose every scan would find the shed reports again"
+	case p.Target.Replaces():
+		return "shed cannot be used with `strategy: replace_partition`, which makes a part equal to its delivery"
+	}
+	return ""
+}
+
+// MayLandUnsnapped reports whether a lagging pipeline writes a repaired shape before it is snapped. Otherwise the shape
+// waits: an appended row cannot be finished, and a gate would blame it for the overlaps that snapping is there to remove.
+func (p *Pipeline) MayLandUnsnapped() bool {
+	return p.Backpressure.Mode == Degrade && p.Transform.Snap > 0 && !p.Target.Appends() &&
+		!slices.ContainsFunc(p.Gates, func(g Gate) bool { return g.Type == GateOverlaps })
+}
 
 func (r *reader) backpressure(at string, p *Pipeline) {
 	b := p.Backpressure
 	r.oneOf(at+".mode", b.Mode, Buffer, Shed, Degrade)
-	within(r, at+".lag", b.Lag, 0, 520*week)
+	within(r, at+".lag", p.LagLimit(nil), 0, 520*week)
 	within(r, at+".changes", b.Changes, 0, 100_000_000)
 	switch {
 	case b.Mode == Buffer:
 		r.absent(at, "needs `mode: shed` or `mode: degrade`, since buffering has nothing to set off", "lag", "changes")
-	case b.Lag == 0 && b.Changes == 0:
+	case p.LagLimit(nil) == 0 && b.Changes == 0:
 		r.reportf(at, "would never be set off; give `lag` or `changes` a value above 0")
 	}
 	if b.Mode != Shed {
@@ -45,7 +82,7 @@ func (r *reader) backpressure(at string, p *Pipeline) {
 	} else {
 		within(r, at+".every", b.Every, time.Second, week)
 	}
-	if p.Target.TimeColumn == "" {
-		r.reportf(at+".mode", "shed needs target.time_column, the time of each report")
+	if why := p.againstShedding(); why != "" {
+		r.reportf(at+".mode", "%s", why)
 	}
 }

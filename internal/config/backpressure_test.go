@@ -13,9 +13,23 @@ func TestBackpressureIsNoPartOfTheDefinition(t *testing.T) {
 	const timed = head + "    source: {table: t}\n    target: {table: u, time_column: at}\n"
 	plain, shedding := parse(t, timed), parse(t, timed+"    backpressure: {mode: shed, track: [bus], every: 30s}")
 	assert.Equal(t, config.Buffer, plain.Backpressure.Mode)
-	assert.Equal(t, config.Backpressure{Mode: config.Shed, Lag: time.Minute, Changes: 100_000, Track: []string{"bus"}, Every: 30 * time.Second},
+	assert.Equal(t, config.Backpressure{Mode: config.Shed, Changes: 100_000, Track: []string{"bus"}, Every: 30 * time.Second},
 		shedding.Backpressure)
 	assert.Equal(t, plain.Definition().Hash(), shedding.Definition().Hash())
+}
+
+func TestTheDefaultLagAllowsForTheSchedule(t *testing.T) {
+	noon := time.Date(2026, time.January, 9, 12, 0, 0, 0, time.UTC)
+	for keys, want := range map[string]time.Duration{
+		"degrade}":                            time.Minute,
+		"degrade}\n    schedule: 1h":          61 * time.Minute,
+		"degrade}\n    schedule: '0 * * * *'": 61 * time.Minute,
+		"degrade}\n    follow: true":          time.Minute,
+		"degrade, lag: 5s}\n    schedule: 1h": 5 * time.Second,
+		"degrade, lag: 0s}":                   0,
+	} {
+		assert.Equal(t, want, parse(t, minimal+"    backpressure: {mode: "+keys).LagLimit(&noon), keys)
+	}
 }
 
 func TestBadBackpressure(t *testing.T) {

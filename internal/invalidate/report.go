@@ -32,7 +32,8 @@ func report(ctx context.Context, p *pipeline.Pipeline) error {
 			"rows_processed", b.Inserted+b.Updated+b.Deleted+b.Unchanged, "rows_failed", b.Quarantined,
 			"processing_duration_ms", took, "cache_purge_count", b.DirtyTiles,
 			"inserted", b.Inserted, "updated", b.Updated, "deleted", b.Deleted, "unchanged", b.Unchanged,
-			"clean", b.Clean, "repaired", b.Repaired, "snapped", b.Snapped, "quarantined", b.Quarantined, "applied_at", b.AppliedAt.UTC())
+			"clean", b.Clean, "repaired", b.Repaired, "snapped", b.Snapped, "quarantined", b.Quarantined, "shed", b.Shed,
+			"applied_at", b.AppliedAt.UTC())
 	}
 	return err
 }

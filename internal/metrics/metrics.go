@@ -17,7 +17,7 @@ type Work struct {
 	all []prometheus.Collector
 
 	batches, processed, failed, quality *prometheus.CounterVec
-	dirtyTiles, purges                  *prometheus.CounterVec
+	shed, dirtyTiles, purges            *prometheus.CounterVec
 	gateWarnings, holds                 *prometheus.CounterVec
 	conflicts, stepErrors               *prometheus.CounterVec
 	steps                               *prometheus.HistogramVec
@@ -34,6 +34,7 @@ func New() *Work {
 	w.batches = counter("georefresh_batches_total", "Batches applied.")
 	w.processed = counter("georefresh_rows_processed_total", "Keys applied, by what became of their rows.", "change")
 	w.failed = counter("georefresh_rows_failed_total", "Rows that became dead letters.")
+	w.shed = counter("georefresh_rows_shed_total", "Reports that backpressure has left out.")
 	w.quality = counter("georefresh_rows_quality_total", "Rows by the state of their geometry. Snapped ones count as repaired too.", "quality")
 	w.dirtyTiles = counter("georefresh_dirty_tiles_total", "Tiles that batches have dirtied, however many caches there are.")
 	w.purges = counter("georefresh_purges_total", "Attempts to hand dirty tiles to a cache.", "cache", "outcome")

@@ -61,6 +61,7 @@ func (p Pipeline) addRows(b sqlc.Batch) {
 		w.quality.WithLabelValues(p.name, quality).Add(float64(rows))
 	}
 	w.failed.WithLabelValues(p.name).Add(float64(b.Quarantined))
+	w.shed.WithLabelValues(p.name).Add(float64(b.Shed))
 	w.dirtyTiles.WithLabelValues(p.name).Add(float64(b.DirtyTiles))
 }
 

@@ -23,6 +23,9 @@ var (
 	deadLetters = gauge("georefresh_dead_letters", "Dead letters that wait.")
 	queuedKeys  = gauge("georefresh_queued_keys", "Keys that were put off.")
 
+	backpressure = gauge("georefresh_backpressure", "1 while the pipeline sheds or degrades.")
+	unsnapped    = gauge("georefresh_unsnapped_rows", "Rows in the target that are yet to be snapped.")
+
 	lastSuccess = gauge("georefresh_last_success_timestamp_seconds", "When the last refresh began that applied all its changes.")
 	lastBatch   = gauge("georefresh_last_batch_timestamp_seconds", "When the last batch was applied.")
 	lastFile    = gauge("georefresh_last_file_timestamp_seconds", "When the last file was taken.")
@@ -57,6 +60,9 @@ func readState(ctx context.Context, r *pipeline.Runtime, out *samples) (err erro
 	out.add(activeRows, float64(s.ActiveRows))
 	out.add(deadLetters, float64(s.DeadLetters))
 	out.add(queuedKeys, float64(s.QueuedKeys))
+	pressure := cmp.Or(s.Backpressure, &status.Backpressure{})
+	out.flag(backpressure, pressure.Active)
+	out.add(unsnapped, float64(pressure.Unsnapped))
 	out.time(lastSuccess, s.CaughtUpAt)
 	out.time(lastBatch, s.LastBatchAt)
 

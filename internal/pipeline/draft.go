@@ -60,6 +60,9 @@ func (r *Runtime) draft(ctx context.Context, settings *config.Pipeline, old *Pip
 	if err := p.Target.CheckPartition(); err != nil {
 		return nil, err
 	}
+	if err := p.CheckShedding(); err != nil {
+		return nil, err
+	}
 	return p, p.Source.Probe(ctx, source.Filter{})
 }
 
@@ -144,8 +147,12 @@ func (p *Pipeline) Risks(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	shedding, err := p.sheddingRisks(ctx)
+	if err != nil {
+		return nil, err
+	}
 	left, err := p.leftBehind(ctx)
-	return slices.Concat(inSource, inTarget, left), err
+	return slices.Concat(inSource, inTarget, shedding, left), err
 }
 
 // leftBehind names the source columns that the target still shows, though they are

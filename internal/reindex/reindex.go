@@ -113,7 +113,7 @@ func measure(ctx context.Context, p *pipeline.Pipeline) ([]Index, error) {
 // leftovers of interrupted attempts.
 func Run(ctx context.Context, p *pipeline.Pipeline, limits Limits) (result Result, err error) {
 	policy := p.Config.Reindex
-	if policy == config.ReindexNever || p.State.Baseline != sqlc.BaselineDone {
+	if policy == config.ReindexNever || p.State.Baseline != sqlc.BaselineDone || p.State.Pressure == config.Degrade {
 		return result, nil
 	}
 	indexes, err := measure(ctx, p)

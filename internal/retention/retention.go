@@ -51,6 +51,11 @@ func Prune(ctx context.Context, p *pipeline.Pipeline) error {
 	if err := q.PruneLeftovers(ctx, p.State.ID, leftoverLife); err != nil {
 		return err
 	}
+	if p.State.Shed > 0 {
+		if err := q.FoldShedding(ctx, p.State.ID, p.Config.Retention); err != nil {
+			return err
+		}
+	}
 	p.RemoveStrays(ctx, strayLife)
 	if err := Stages(ctx, p); err != nil || !p.Defined() {
 		return err

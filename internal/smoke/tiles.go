@@ -38,6 +38,9 @@ type Purged struct {
 // TestTiles tests each of the pipeline's layers, up to the first with a stale tile.
 // before is that of an earlier verdict, since which the caches may have been rewound.
 func TestTiles(ctx context.Context, p *pipeline.Pipeline, before Purged) (Verdict, error) {
+	if p.State.Pressure == config.Degrade { // the first test after it covers these batches too
+		return Verdict{}, nil
+	}
 	layers, err := p.Layers(ctx)
 	if err != nil {
 		return Verdict{}, err

@@ -34,6 +34,7 @@ type Batch struct {
 	Repaired   int64 `json:"repaired"`
 	Snapped    int64 `json:"snapped"`
 	RowsFailed int64 `json:"rows_failed"`
+	Shed       int64 `json:"shed,omitempty"`
 	DirtyTiles int64 `json:"dirty_tiles"`
 
 	// Checksum is the whole layer's, after this batch.
@@ -58,7 +59,7 @@ func Batches(ctx context.Context, r *pipeline.Runtime, name string, limit int) (
 		batch := Batch{
 			Number: b.Number, Key: b.Key, Kind: b.Kind, AppliedAt: b.AppliedAt.UTC(), DurationMS: b.DurationMs,
 			Inserted: b.Inserted, Updated: b.Updated, Deleted: b.Deleted, Unchanged: b.Unchanged,
-			Clean: b.Clean, Repaired: b.Repaired, Snapped: b.Snapped, RowsFailed: b.Quarantined, DirtyTiles: b.DirtyTiles,
+			Clean: b.Clean, Repaired: b.Repaired, Snapped: b.Snapped, RowsFailed: b.Quarantined, Shed: b.Shed, DirtyTiles: b.DirtyTiles,
 			Checksum: checksum(b.Checksum), SmokeTest: SmokePassed, Warnings: gate.WarningsOf(b),
 		}
 		if b.SmokeFailure == nil {

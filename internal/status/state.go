@@ -26,6 +26,9 @@ func (s *Pipeline) readState(ctx context.Context, p *pipeline.Pipeline) (err err
 	if s.QueuedKeys, err = q.CountQueued(ctx, id); err != nil {
 		return err
 	}
+	if err := s.readBackpressure(ctx, p); err != nil {
+		return err
+	}
 	if s.Verification, err = lastVerification(ctx, q, id); err != nil {
 		return err
 	}

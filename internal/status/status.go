@@ -62,6 +62,8 @@ type Pipeline struct {
 	Caches        []Cache  `json:"caches"`
 	Failure       *Failure `json:"failure"`
 	Retrying      []Retry  `json:"retrying"`
+	// Backpressure is nil for a pipeline that only buffers.
+	Backpressure *Backpressure `json:"backpressure,omitempty"`
 	// Verification is nil until the pipeline has been verified.
 	Verification *Verification `json:"verification"`
 }

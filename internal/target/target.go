@@ -62,10 +62,17 @@ func Valid(geometry string) string {
 }
 
 // Neighbours is a query of the active shapes within a distance of a geometry,
-// in key order, but for the one that has a key.
-func (t *Table) Neighbours(geometry, key string, distance float64) string {
-	return fmt.Sprintf("SELECT %[1]s FROM %[2]s t WHERE %[3]s AND ST_DWithin(%[1]s, %[4]s, %[5]v) AND %[6]s ORDER BY %[7]s",
-		t.shape(), t.Name(), t.active(), geometry, distance, t.Layout.Key.Compare("t", "<>", key), t.Layout.Key.Columns("t"))
+// in key order, but for the one that has a key. Nor has it those that a pipeline has
+// written unsnapped: two of them would each move to where the other was.
+func (t *Table) Neighbours(geometry, key string, distance float64, pipeline int32) string {
+	settled := fmt.Sprintf(`(SELECT q.unsnapped FROM georefresh.queue q
+		WHERE q.pipeline_id = %d AND left(q.key, 400) = left(%[2]s, 400) AND q.key = %[2]s LIMIT 1) IS NOT TRUE`,
+		pipeline, t.Layout.Key.Text("t")+` COLLATE "default"`)
+	if pipeline == 0 {
+		settled = "true"
+	}
+	return fmt.Sprintf("SELECT %[1]s FROM %[2]s t WHERE %[3]s AND ST_DWithin(%[1]s, %[4]s, %[5]v) AND %[6]s AND %[8]s ORDER BY %[7]s",
+		t.shape(), t.Name(), t.active(), geometry, distance, t.Layout.Key.Compare("t", "<>", key), t.Layout.Key.Columns("t"), settled)
 }
 
 // Inactive returns those of the keys that have no active row.

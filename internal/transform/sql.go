@@ -33,13 +33,13 @@ func (j Job) statements(into string) (s statements, err error) {
 		Attributes             []layout.Input
 		SourceSRID, TargetSRID int
 		Kind                   string
-		SlowPath               bool
+		SlowPath, Unsnapped    bool
 		Neighbours, Into       string
 	}{
 		Transform: j.Config.Transform, Layout: l, SourceSRID: j.Config.Source.SRID, TargetSRID: j.Config.Target.SRID,
 		Attributes: slices.DeleteFunc(slices.Clone(l.Inputs), l.IsShape),
-		Kind:       shape.Kind, SlowPath: j.Slow, Neighbours: j.Target.Neighbours("r.shape", "r.key", j.Config.Transform.Snap),
-		Into: into,
+		Kind:       shape.Kind, SlowPath: j.Slow, Neighbours: j.Target.Neighbours("r.shape", "r.key", j.Config.Transform.Snap, j.Stage.PipelineID),
+		Into: into, Unsnapped: j.Unsnapped,
 	}
 	for name, text := range map[string]*string{"stage": &s.stage, "rest": &s.rest, "requeue": &s.requeue, "payloads": &s.payloads} {
 		var sql strings.Builder

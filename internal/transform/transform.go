@@ -36,6 +36,8 @@ type Job struct {
 	Slow bool
 	// NoDeletes leaves out the keys that have no row.
 	NoDeletes bool
+	// Unsnapped stages the shapes that are left to be snapped, so that Apply can write them meanwhile.
+	Unsnapped bool
 }
 
 // errVoid says that the stage was given up while it was being made.

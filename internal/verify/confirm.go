@@ -30,6 +30,9 @@ func (v *Verification) Confirm(ctx context.Context, repair bool) (Verdict, error
 		if err := v.q.ExcuseSuspects(ctx, v.stored.ID, v.State.ID, v.State.LastBatch); err != nil {
 			return Verdict{}, err
 		}
+		if err := v.excuseShed(ctx); err != nil {
+			return Verdict{}, err
+		}
 	}
 	now, err := v.Reload(ctx)
 	if err == nil {

@@ -16,6 +16,8 @@ type Verdict struct {
 	// InFlight and DeadLetters count the keys that differ for those reasons, which is no drift.
 	InFlight    int64 `json:"in_flight,omitempty"`
 	DeadLetters int64 `json:"dead_letters,omitempty"`
+	// Shed counts the reports that backpressure has left out.
+	Shed int64 `json:"shed,omitempty"`
 	// ChecksumOff is set if somebody else has written to the target.
 	ChecksumOff bool `json:"checksum_off,omitempty"`
 	// Unexplained is set if that may have harmed rows which nothing else vouches for.
@@ -94,6 +96,8 @@ func (v *Verdict) count(g sqlc.TallySuspectsRow) {
 		v.InFlight += g.Keys
 	case g.Standing == deadLetter:
 		v.DeadLetters += g.Keys
+	case g.Standing == wasShed:
+		v.Shed += g.Keys
 	case g.Standing != drift:
 	case !g.InTarget:
 		v.Missing += g.Keys
