@@ -207,6 +207,7 @@ type Verdict struct {
 	Unexplained bool
 	Drifting    bool
 	QuietUntil  *time.Time
+	Rollups     []string
 }
 
 type Verification struct {

@@ -84,6 +84,7 @@ WITH trouble AS (
         UNION ALL
         SELECT v.pipeline_id, 'drifting', format('verify found %s missing, %s extra and %s different keys', v.missing, v.extra, v.different)
             || CASE WHEN v.unexplained THEN ', and a checksum that no key accounts for' ELSE '' END
+            || coalesce(', and drift in the rollups ' || nullif(array_to_string(v.rollups, ', '), ''), '')
         FROM georefresh.verdict v WHERE v.drifting AND (v.quiet_until IS NULL OR v.quiet_until <= now())
     ) t JOIN georefresh.pipeline p ON p.id = t.pipeline_id
     GROUP BY p.name, t.condition

@@ -46,30 +46,6 @@ func (q *Queries) DeleteRollup(ctx context.Context, id int32) error {
 	return err
 }
 
-const rollupKeepers = `-- name: RollupKeepers :many
-SELECT p.name FROM georefresh.rollup r JOIN georefresh.pipeline p ON p.id = r.pipeline_id WHERE r.name = $1
-`
-
-func (q *Queries) RollupKeepers(ctx context.Context, name string) ([]string, error) {
-	rows, err := q.db.Query(ctx, rollupKeepers, name)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []string
-	for rows.Next() {
-		var name string
-		if err := rows.Scan(&name); err != nil {
-			return nil, err
-		}
-		items = append(items, name)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const rollupsOf = `-- name: RollupsOf :many
 SELECT r.id, r.plan, r.regions_mark, r.miscounted,
        EXISTS (SELECT FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace

@@ -210,12 +210,12 @@ func (q *Queries) SetPurpose(ctx context.Context, iD int64, purpose string) erro
 }
 
 const setVerdict = `-- name: SetVerdict :exec
-INSERT INTO georefresh.verdict AS v (pipeline_id, missing, extra, different, unexplained, drifting, quiet_until)
-VALUES ($1, $2, $3, $4, $5, $6, CASE WHEN $7::boolean THEN now() + interval '10 minutes' END)
+INSERT INTO georefresh.verdict AS v (pipeline_id, missing, extra, different, unexplained, rollups, drifting, quiet_until)
+VALUES ($1, $2, $3, $4, $5, $6, $7, CASE WHEN $8::boolean THEN now() + interval '10 minutes' END)
 ON CONFLICT (pipeline_id) DO UPDATE
 SET verified_at = now(), missing = excluded.missing, extra = excluded.extra, different = excluded.different,
-    unexplained = excluded.unexplained, drifting = excluded.drifting,
-    quiet_until = CASE WHEN v.drifting AND $7::boolean THEN v.quiet_until ELSE excluded.quiet_until END
+    unexplained = excluded.unexplained, rollups = excluded.rollups, drifting = excluded.drifting,
+    quiet_until = CASE WHEN v.drifting AND $8::boolean THEN v.quiet_until ELSE excluded.quiet_until END
 `
 
 type SetVerdictParams struct {
@@ -224,6 +224,7 @@ type SetVerdictParams struct {
 	Extra       int64
 	Different   int64
 	Unexplained bool
+	Rollups     []string
 	Drifting    bool
 	Repairing   bool
 }
@@ -236,6 +237,7 @@ func (q *Queries) SetVerdict(ctx context.Context, arg SetVerdictParams) error {
 		arg.Extra,
 		arg.Different,
 		arg.Unexplained,
+		arg.Rollups,
 		arg.Drifting,
 		arg.Repairing,
 	)
@@ -340,7 +342,7 @@ func (q *Queries) TallySuspects(ctx context.Context, verificationID int64) ([]Ta
 }
 
 const verdictOf = `-- name: VerdictOf :one
-SELECT pipeline_id, verified_at, missing, extra, different, unexplained, drifting, quiet_until FROM georefresh.verdict WHERE pipeline_id = $1
+SELECT pipeline_id, verified_at, missing, extra, different, unexplained, drifting, quiet_until, rollups FROM georefresh.verdict WHERE pipeline_id = $1
 `
 
 func (q *Queries) VerdictOf(ctx context.Context, pipelineID int32) (Verdict, error) {
@@ -355,6 +357,7 @@ func (q *Queries) VerdictOf(ctx context.Context, pipelineID int32) (Verdict, err
 		&i.Unexplained,
 		&i.Drifting,
 		&i.QuietUntil,
+		&i.Rollups,
 	)
 	return i, err
 }

@@ -38,6 +38,8 @@ type VerifyResult struct {
 	ChecksumOff bool `json:"checksum_off"`
 	// Unexplained is set if no key accounts for that, where the source cannot vouch for every row.
 	Unexplained bool `json:"unexplained"`
+	// Rollups has an entry for each of the pipeline's, whether it has drifted or not.
+	Rollups []VerifiedRollup `json:"rollups,omitempty"`
 	// Drifting is set if the run leaves drift unmended.
 	Drifting bool `json:"drifting"`
 	// Repair is what the repair did, if there was one.
@@ -57,6 +59,17 @@ type DriftedKey struct {
 	Key any `json:"key"`
 	// Drift is missing, extra or different.
 	Drift string `json:"drift"`
+}
+
+// VerifiedRollup is how a rollup differs from a fresh GROUP BY of the target. Counts are of groups.
+type VerifiedRollup struct {
+	Table     string `json:"table"`
+	Groups    int64  `json:"groups"`
+	Missing   int64  `json:"missing"`
+	Extra     int64  `json:"extra"`
+	Different int64  `json:"different"`
+	// Unsound is set if its working state is wrong, or its table, a column or an index is gone.
+	Unsound bool `json:"unsound"`
 }
 
 // verification is what Verify carries over a continue-as-new.
@@ -129,6 +142,9 @@ func (v *verifier) find(ctx workflow.Context, repair bool) error {
 	found.ChecksumOff, found.Unexplained, found.Drifting = verdict.ChecksumOff, verdict.Unexplained, verdict.Drifting()
 	for _, key := range confirmed.Keys {
 		found.Keys = append(found.Keys, DriftedKey(key))
+	}
+	for _, rollup := range verdict.Rollups {
+		found.Rollups = append(found.Rollups, VerifiedRollup(rollup))
 	}
 	v.Confirmed, v.Progress.Done, v.Progress.Total = true, 0, 0
 	return err

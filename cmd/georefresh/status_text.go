@@ -86,6 +86,9 @@ func statusNotes(s status.Pipeline) (notes []string) {
 		if v.Unexplained {
 			found += ", and a checksum that is off"
 		}
+		for _, table := range v.Rollups {
+			found += ", and the rollup " + table
+		}
 		notef("the last verification found drift (%s); run `georefresh verify %s --repair`", found, s.Name)
 	}
 	notes = append(notes, columnNotes(s)...)

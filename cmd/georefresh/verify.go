@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/internal/rollup"
 	"github.com/georefresh/georefresh/internal/verify"
 	"github.com/georefresh/georefresh/starter"
 	"github.com/georefresh/georefresh/workflows"
@@ -100,6 +102,8 @@ func printVerification(w io.Writer, r workflows.VerifyResult) {
 		found = driftText(r.Missing, r.Extra, r.Different)
 	} else if r.Unexplained {
 		found = "the checksum is off"
+	} else if slices.ContainsFunc(r.Rollups, func(v workflows.VerifiedRollup) bool { return rollup.Drift(v).Drifting() }) {
+		found = "a rollup has drifted"
 	}
 	fmt.Fprintf(w, "%s: %s (%s compared in %s)\n", r.Pipeline, found, counted(r.RowsCompared, "row", "rows"),
 		roughly(time.Duration(r.ProcessingDurationMS)*time.Millisecond))
@@ -110,6 +114,10 @@ func printVerification(w io.Writer, r workflows.VerifyResult) {
 	printColumns(w, rows)
 	if more := drifted(r) - int64(len(r.Keys)); more > 0 {
 		fmt.Fprintf(w, "  and %s more; --limit 0 names all\n", humanize.Comma(more))
+	}
+
+	for _, v := range r.Rollups {
+		fmt.Fprintf(w, "  rollup %s: %s\n", printable(v.Table), rollupText(v))
 	}
 
 	var excused []string
@@ -134,6 +142,17 @@ func printVerification(w io.Writer, r workflows.VerifyResult) {
 	if r.Repair != nil && !r.Drifting {
 		fmt.Fprint(w, "repaired ")
 		printRunResult(w, *r.Repair)
+	}
+}
+
+func rollupText(v workflows.VerifiedRollup) string {
+	switch groups := counted(v.Groups, "group", "groups"); {
+	case v.Missing+v.Extra+v.Different > 0:
+		return driftText(v.Missing, v.Extra, v.Different) + " (" + groups + ")"
+	case v.Unsound:
+		return "its table is incomplete, or its working state is wrong"
+	default:
+		return "no drift (" + groups + ")"
 	}
 }
 

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/georefresh/georefresh/internal/rollup"
@@ -13,18 +14,42 @@ func (b *batch) keeper() rollup.Keeper {
 
 // screenRows makes a dead letter of each row for which a rollup's SQL fails.
 func screenRows(ctx context.Context, b *batch) error {
-	if b.Pipeline.Rollups == nil {
-		return nil
-	}
-	rows, err := b.q.RowsToWrite(ctx)
+	rollups, err := rollup.Load(ctx, b.tx, b.Pipeline)
 	if err != nil {
 		return err
 	}
-	refused, reasons, err := b.keeper().Screen(ctx, b.Target.NewRowsAmong("$1"), slices.Concat(rows.Updates, rows.Inserts))
-	if err != nil || len(refused) == 0 {
-		return err
+	return b.screen(ctx, rollups)
+}
+
+func (b *batch) screen(ctx context.Context, rollups []*rollup.Rollup) error {
+	for _, r := range rollups {
+		rows, err := b.q.RowsToWrite(ctx)
+		if err != nil {
+			return err
+		}
+		refused, reasons, err := b.keeper().Screen(ctx, r, b.Target.NewRowsAmong("$1"), slices.Concat(rows.Updates, rows.Inserts))
+		if err == nil && len(refused) > 0 {
+			err = b.q.Refuse(ctx, "dead", refused, reasons)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return b.q.Refuse(ctx, "dead", refused, reasons)
+	return nil
+}
+
+// planRollups gives a trial the file's rollups, which the run that it stands for would adopt first.
+func (b *batch) planRollups(ctx context.Context) (rollups []*rollup.Rollup, err error) {
+	for _, settings := range b.Config.Rollups {
+		r, err := b.keeper().Plan(ctx, settings)
+		if _, waits := errors.AsType[*rollup.MissingRegionsError](err); waits {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		rollups = append(rollups, r)
+	}
+	return rollups, nil
 }
 
 // keepRollups comes after record, whose lock has the ranges of a first load take turns.

@@ -44,6 +44,10 @@ func (t Trial) Run(ctx context.Context, tx pgx.Tx) (v Verdict, err error) {
 	if err := b.createStandIn(ctx); err != nil {
 		return v, err
 	}
+	rollups, err := b.planRollups(ctx)
+	if err != nil {
+		return v, err
+	}
 	if err := pg.ExecAll(ctx, tx, sqlc.CreateDelta, "SET TRANSACTION READ ONLY"); err != nil {
 		return v, err
 	}
@@ -56,7 +60,7 @@ func (t Trial) Run(ctx context.Context, tx pgx.Tx) (v Verdict, err error) {
 	if v.Held, err = t.judgeHold(ctx, b); err != nil {
 		return v, err
 	}
-	if err := screenRows(ctx, b); err != nil {
+	if err := b.screen(ctx, rollups); err != nil {
 		return v, err
 	}
 	write := writeStandIn

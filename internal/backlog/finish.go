@@ -65,6 +65,11 @@ func Finish(ctx context.Context, p *pipeline.Pipeline, plan int64, run pipeline.
 			return err
 		}
 	}
+	if p.State.Baseline != sqlc.BaselineLoading {
+		if err := p.MendRollups(ctx); err != nil {
+			return err
+		}
+	}
 	return p.Locked(ctx, func(tx pgx.Tx, now sqlc.Pipeline) error {
 		q := sqlc.New(tx)
 		if _, err := q.BacklogByID(ctx, plan); errors.Is(err, pgx.ErrNoRows) {

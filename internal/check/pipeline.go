@@ -59,6 +59,7 @@ func (c *pipelineChecker) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	c.fail(c.rollupRights(ctx))
 	if c.settled {
 		c.fail(c.verify(ctx))
 	}
@@ -88,6 +89,7 @@ func (c *pipelineChecker) run(ctx context.Context) error {
 		c.fail(c.history(ctx, p))
 		c.fail(c.newColumns(ctx, p))
 		c.fail(c.gates(ctx, p))
+		c.fail(c.rollups(ctx, p))
 		risks = p.Risks
 	} else if c.target != nil {
 		c.notef(Change, "the next run sets up the target %s", c.settings.Target.Table)

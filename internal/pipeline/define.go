@@ -65,6 +65,7 @@ func (p *Pipeline) replace(ctx context.Context, old *Pipeline, reason string, wr
 	if err == nil {
 		p.Log.Info("a baseline is due", "reason", reason)
 		p.State.Definition++
+		old.Notes = p.Notes
 		p.RemoveStrays(ctx, 0)
 	} else if fault.IsPermanent(err) {
 		old.RemoveStrays(ctx, 0)

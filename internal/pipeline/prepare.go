@@ -86,6 +86,9 @@ func (r *Runtime) Prepare(ctx context.Context, name string, how Preparation) (*P
 			defined.Notes, err = defined.leftBehind(ctx)
 			defined.Notes = append(defined.lostColumns(p), defined.Notes...)
 		}
+		if err == nil {
+			defined.Notes = append(defined.Notes, p.Notes...)
+		}
 		return defined, err
 	}
 }

@@ -2,11 +2,13 @@ package pipeline
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/rollup"
 	"github.com/georefresh/georefresh/sqlc"
 )
@@ -57,11 +59,48 @@ func (p *Pipeline) tendRollups(ctx context.Context, tx pgx.Tx, now sqlc.Pipeline
 }
 
 // refitRollups follows a new definition in the transaction that alters the target, so that no batch meets a rollup which does not fit.
-func (p *Pipeline) refitRollups(ctx context.Context, tx pgx.Tx, now sqlc.Pipeline, reshaped bool) (err error) {
+func (p *Pipeline) refitRollups(ctx context.Context, tx pgx.Tx, now sqlc.Pipeline, reshaped bool) error {
 	upheaval := rollup.Redefined
 	if reshaped || p.Earlier != nil && p.Earlier.Layout.Target != p.Layout.Target {
 		upheaval = rollup.Rewritten
 	}
-	p.Notes, err = p.tendRollups(ctx, tx, now, p.RollupOffer(), upheaval)
+	notes, err := p.tendRollups(ctx, tx, now, p.RollupOffer(), upheaval)
+	p.Notes = append(p.Notes, notes...)
 	return err
+}
+
+// CompareRollups holds each rollup against a fresh GROUP BY of the target, while batches go on.
+func (p *Pipeline) CompareRollups(ctx context.Context) (drifts []rollup.Drift, notes []string, err error) {
+	kept, err := rollup.Load(ctx, p.DB, p.State)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, r := range kept {
+		err := pg.Write(ctx, p.DB, func(tx pgx.Tx) error {
+			drift, more, err := p.Keeper(tx, p.State).Compare(ctx, r)
+			drifts, notes = append(drifts, drift), append(notes, more...)
+			return err
+		})
+		if err != nil {
+			return nil, nil, fmt.Errorf("comparing the rollup %s: %w", r.Table, err)
+		}
+	}
+	return drifts, notes, nil
+}
+
+// MendRollups counts anew the rollups that have drifted. A batch that overwrites
+// somebody else's row takes out of them what they never counted.
+func (p *Pipeline) MendRollups(ctx context.Context) error {
+	drifts, _, err := p.CompareRollups(ctx)
+	tables := rollup.Drifting(drifts)
+	if err != nil || len(tables) == 0 {
+		return err
+	}
+	p.Log.Warn("rollups have drifted, and are counted anew", "rollups", tables)
+	return p.Locked(ctx, func(tx pgx.Tx, now sqlc.Pipeline) error {
+		if now.Definition != p.State.Definition { // the baseline that is due ends in this too
+			return nil
+		}
+		return p.Keeper(tx, now).Mend(ctx, tables)
+	})
 }

@@ -37,11 +37,11 @@ func (r *Rollup) evaluated() (columns []string) {
 
 // facts is a query of the facts of some rows, with the columns sign, key and the inputs.
 func (r *Rollup) facts(l *layout.Layout, rows string, sign int) string {
-	return r.factsIn(l, rows, sign, r.regionOf("f.point"))
+	return r.factsIn(l, rows, sign, r.regionOf("f.point"), r.keyType())
 }
 
-// factsIn is facts with the SQL for the region of the fact f.
-func (r *Rollup) factsIn(l *layout.Layout, rows string, sign int, region string) string {
+// factsIn is facts with the SQL for the region of the fact f, and the type of its key.
+func (r *Rollup) factsIn(l *layout.Layout, rows string, sign int, region, keyType string) string {
 	columns, joins := r.evaluated(), ""
 	var groups []string
 	if r.Geometry != nil {
@@ -54,7 +54,7 @@ func (r *Rollup) factsIn(l *layout.Layout, rows string, sign int, region string)
 		groups, joins = append(groups, "cell.i", "cell.j"), ", LATERAL ("+cellOf(grid, "f.point")+") cell"
 	}
 	return fmt.Sprintf("SELECT %d AS sign, ROW(%s)::%s AS key, %s FROM (SELECT %s FROM %s OFFSET 0) f%s WHERE %s",
-		sign, strings.Join(append(groups, numbered("e%d", len(r.Expressions))...), ", "), r.keyType(),
+		sign, strings.Join(append(groups, numbered("e%d", len(r.Expressions))...), ", "), keyType,
 		strings.Join(numbered("a%d", len(r.Inputs)), ", "), strings.Join(columns, ", "), r.scope(l, rows), joins, r.fits())
 }
 

@@ -61,18 +61,15 @@ func (k Keeper) show(ctx context.Context, r *Rollup, changed posted, shapes bool
 }
 
 // Screen returns those of a batch's rows for which a rollup's SQL fails, so that they can be kept from the target.
-// came is a query of the rows whose numbers are in $1.
-func (k Keeper) Screen(ctx context.Context, came string, rows []int32) (refused []int32, reasons []string, err error) {
-	err = k.each(ctx, func(r *Rollup) error {
-		// Looking a region up takes long and cannot fail, so only the point is worked out.
-		refusals, err := pg.Isolate(ctx, k.Tx, rows, probe(r.factsIn(k.Target.Layout, came, 1, r.noRegion("f.point"))))
-		for _, refusal := range refusals {
-			refused = append(refused, refusal.Row)
-			reasons = append(reasons, fmt.Sprintf("the rollup %s cannot count the row: %s", r.Table, refusal.Reason()))
-		}
-		return err
-	})
-	return refused, reasons, err
+// came is a query of the rows whose numbers are in $1. The rollup need only be planned.
+func (k Keeper) Screen(ctx context.Context, r *Rollup, came string, rows []int32) (refused []int32, reasons []string, err error) {
+	// Looking a region up takes long and cannot fail, so the point stands in for it.
+	refusals, err := pg.Isolate(ctx, k.Tx, rows, probe(r.factsIn(k.Target.Layout, came, 1, "f.point", "record")))
+	for _, refusal := range refusals {
+		refused = append(refused, refusal.Row)
+		reasons = append(reasons, fmt.Sprintf("the rollup %s cannot count the row: %s", r.Table, refusal.Reason()))
+	}
+	return refused, reasons, r.explain(err)
 }
 
 // Refill counts all the target's rows anew, and writes the groups that were wrong.
@@ -115,9 +112,16 @@ func (k Keeper) each(ctx context.Context, work func(*Rollup) error) error {
 	}
 	for _, r := range rollups {
 		if err := work(r); err != nil {
-			return fault.WithRemedy(fmt.Errorf("keeping the rollup %s: %w", r.Table, err),
-				"undo what was done to its table or to what its SQL calls; the next refresh puts back its own columns and indexes")
+			return r.explain(err)
 		}
 	}
 	return nil
+}
+
+func (r *Rollup) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fault.WithRemedy(fmt.Errorf("keeping the rollup %s: %w", r.Table, err),
+		"undo what was done to its table or to what its SQL calls; the next refresh puts back its own columns and indexes")
 }

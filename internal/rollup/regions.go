@@ -128,11 +128,3 @@ func (r *Rollup) regionOf(point string) string {
 			ELSE ST_Intersects(p.geom, %[3]s) END
 		OFFSET 0) found ORDER BY key LIMIT 1)`, r.own("pieces"), r.own("regions"), point, slack)
 }
-
-// noRegion is SQL that works a point out, and gives NULL in place of its region.
-func (r *Rollup) noRegion(point string) string {
-	if r.Settings.Regions == nil {
-		return ""
-	}
-	return fmt.Sprintf("(SELECT NULL::%s WHERE %s IS NULL)", r.Groups[0].Type, point)
-}

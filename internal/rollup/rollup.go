@@ -78,6 +78,9 @@ func (r *Rollup) Columns() []Column {
 	return append(r.Values(), *r.Geometry)
 }
 
+// Equal reports whether two rollups count alike, and into the same columns.
+func (r *Rollup) Equal(other *Rollup) bool { return sameJSON(r, other) }
+
 // Load returns the rollups that a pipeline keeps. For one that has none it costs no query.
 func Load(ctx context.Context, db pg.DB, p sqlc.Pipeline) ([]*Rollup, error) {
 	if p.Rollups == nil {

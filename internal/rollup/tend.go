@@ -71,12 +71,16 @@ func (k Keeper) Tend(ctx context.Context, offer Offer, upheaval Upheaval) (notes
 			t.tables = append(t.tables, func() error { return k.forget(ctx, r) })
 		}
 	}
+	return t.notes, t.finish()
+}
+
+func (t *tending) finish() error {
 	for _, work := range t.tables {
 		if err := work(); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return t.notes, nil
+	return nil
 }
 
 // Find returns the rollup in a table, or nil.
@@ -110,7 +114,7 @@ func (t *tending) tend(ctx context.Context, settings config.Rollup, earlier *Rol
 		} else if err != nil {
 			return err
 		}
-		if sound = sound && sameJSON(planned, earlier); !sound {
+		if sound = sound && planned.Equal(earlier); !sound {
 			r = planned
 		}
 	}

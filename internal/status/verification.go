@@ -18,6 +18,8 @@ type Verification struct {
 	Different int64     `json:"different"`
 	// Unexplained is set if the target's checksum is off, and no key accounts for that.
 	Unexplained bool `json:"unexplained"`
+	// Rollups names those that had drifted.
+	Rollups []string `json:"rollups,omitempty"`
 	// Drifting is set if it left any of that unmended.
 	Drifting bool `json:"drifting"`
 }
@@ -29,5 +31,6 @@ func lastVerification(ctx context.Context, q *sqlc.Queries, pipeline int32) (*Ve
 	}
 	return &Verification{
 		At: v.VerifiedAt.UTC(), Missing: v.Missing, Extra: v.Extra, Different: v.Different, Unexplained: v.Unexplained, Drifting: v.Drifting,
+		Rollups: v.Rollups,
 	}, err
 }

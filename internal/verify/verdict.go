@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/georefresh/georefresh/internal/backlog"
+	"github.com/georefresh/georefresh/internal/rollup"
 	"github.com/georefresh/georefresh/sqlc"
 )
 
@@ -23,10 +24,14 @@ type Verdict struct {
 	// Unexplained is set if that may have harmed rows which nothing else vouches for.
 	Unexplained bool     `json:"unexplained,omitempty"`
 	Warnings    []string `json:"warnings,omitempty"`
+	// Rollups has an entry for each, whether it has drifted or not.
+	Rollups []rollup.Drift `json:"rollups,omitempty"`
 }
 
 // Drifting reports whether there is anything to repair.
-func (v Verdict) Drifting() bool { return v.Missing+v.Extra+v.Different > 0 || v.Unexplained }
+func (v Verdict) Drifting() bool {
+	return v.Missing+v.Extra+v.Different > 0 || v.Unexplained || len(rollup.Drifting(v.Rollups)) > 0
+}
 
 // conclude lets the checksum decide on the doubtful suspects, counts them all, and records that.
 func (v *Verification) conclude(ctx context.Context, repairing bool) (verdict Verdict, err error) {
@@ -72,9 +77,12 @@ func (v *Verification) conclude(ctx context.Context, repairing bool) (verdict Ve
 			return verdict, err
 		}
 	}
+	if verdict.Rollups, verdict.Warnings, err = v.CompareRollups(ctx); err != nil {
+		return verdict, err
+	}
 	return verdict, v.q.SetVerdict(ctx, sqlc.SetVerdictParams{
 		PipelineID: v.State.ID, Missing: verdict.Missing, Extra: verdict.Extra, Different: verdict.Different,
-		Unexplained: verdict.Unexplained, Drifting: verdict.Drifting(), Repairing: repairing,
+		Unexplained: verdict.Unexplained, Rollups: rollup.Drifting(verdict.Rollups), Drifting: verdict.Drifting(), Repairing: repairing,
 	})
 }
 

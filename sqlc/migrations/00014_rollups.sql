@@ -20,6 +20,9 @@ CREATE TABLE georefresh.rollup (
 );
 CREATE INDEX ON georefresh.rollup (pipeline_id);
 
+-- The rollups that a verification found to have drifted.
+ALTER TABLE georefresh.verdict ADD rollups text[];
+
 -- Fails for a value that would not fit into an index, while that still costs only its row.
 -- +goose StatementBegin
 CREATE FUNCTION georefresh.rollup_fits(bytes integer) RETURNS boolean LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$

@@ -26,9 +26,6 @@ UPDATE georefresh.rollup SET miscounted = $2 WHERE id = $1 AND miscounted <> $2;
 -- name: DeleteRollup :exec
 DELETE FROM georefresh.rollup WHERE id = $1;
 
--- name: RollupKeepers :many
-SELECT p.name FROM georefresh.rollup r JOIN georefresh.pipeline p ON p.id = r.pipeline_id WHERE r.name = $1;
-
 -- name: ActiveColumnsOf :many
 -- The flag of a table that is a pipeline's target, and has soft deletes.
 SELECT (d.settings -> 'target' ->> 'active_column')::text FROM georefresh.pipeline p

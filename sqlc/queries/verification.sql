@@ -78,11 +78,11 @@ SELECT * FROM georefresh.verdict WHERE pipeline_id = $1;
 
 -- name: SetVerdict :exec
 -- A repair gets a while before channels are told. Drift that stands already gets no more, or its incident would end.
-INSERT INTO georefresh.verdict AS v (pipeline_id, missing, extra, different, unexplained, drifting, quiet_until)
-VALUES (@pipeline_id, @missing, @extra, @different, @unexplained, @drifting, CASE WHEN @repairing::boolean THEN now() + interval '10 minutes' END)
+INSERT INTO georefresh.verdict AS v (pipeline_id, missing, extra, different, unexplained, rollups, drifting, quiet_until)
+VALUES (@pipeline_id, @missing, @extra, @different, @unexplained, @rollups, @drifting, CASE WHEN @repairing::boolean THEN now() + interval '10 minutes' END)
 ON CONFLICT (pipeline_id) DO UPDATE
 SET verified_at = now(), missing = excluded.missing, extra = excluded.extra, different = excluded.different,
-    unexplained = excluded.unexplained, drifting = excluded.drifting,
+    unexplained = excluded.unexplained, rollups = excluded.rollups, drifting = excluded.drifting,
     quiet_until = CASE WHEN v.drifting AND @repairing::boolean THEN v.quiet_until ELSE excluded.quiet_until END;
 
 -- name: SetDrifting :exec
