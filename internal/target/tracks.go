@@ -69,13 +69,18 @@ func (t Tracks) Landed(ctx context.Context, tx pgx.Tx, every shed.Every, slots [
 	for i, s := range slots {
 		tracks[i], starts[i] = s.Track, time.UnixMicro(s.Start)
 	}
-	plan, undo := ByIndex, AnyPlan
-	if indexed, err := t.indexed(ctx, tx); err != nil {
+	indexed, err := t.indexed(ctx, tx)
+	if err != nil {
 		return nil, err
-	} else if !indexed {
-		plan, undo = "SET LOCAL enable_nestloop = off", "SET LOCAL enable_nestloop TO DEFAULT"
 	}
-	if err := pg.ExecAll(ctx, tx, plan); err != nil {
+	at := "t." + pg.Name(t.Settings.TimeColumn)
+	inSlot := fmt.Sprintf("%[1]s AND %[2]s >= s.start AND %[2]s < s.start + $3::interval AND %[3]s", t.columns.Compare("t", "=", "s.track"), at, t.active())
+	// The planner is left no choice: a trail outgrows its statistics, and it would then scan the table for each slot.
+	avoid, from := "enable_seqscan", fmt.Sprintf("LATERAL (SELECT %s FROM %s t WHERE %s ORDER BY 1 DESC LIMIT 1) t ON true", at, t.Name(), inSlot)
+	if !indexed {
+		avoid, from = "enable_nestloop", t.Name()+" t ON "+inSlot
+	}
+	if err := pg.ExecAll(ctx, tx, "SET LOCAL "+avoid+" = off"); err != nil {
 		return nil, err
 	}
 	type row struct {
@@ -83,17 +88,15 @@ func (t Tracks) Landed(ctx context.Context, tx pgx.Tx, every shed.Every, slots [
 		Latest time.Time
 	}
 	rows, err := pg.Structs[row](ctx, tx, fmt.Sprintf(`
-		SELECT s.i - 1, max(%[1]s)::timestamptz FROM unnest($1::text[], $2::timestamptz[]) WITH ORDINALITY s(track, start, i)
-		JOIN %[2]s t ON %[3]s AND %[1]s >= s.start AND %[1]s < s.start + $3::interval
-		WHERE %[4]s GROUP BY s.i`,
-		"t."+pg.Name(t.Settings.TimeColumn), t.Name(), t.columns.Compare("t", "=", "s.track"), t.active()), tracks, starts, time.Duration(every))
+		SELECT s.i - 1, max(%s)::timestamptz FROM unnest($1::text[], $2::timestamptz[]) WITH ORDINALITY s(track, start, i)
+		JOIN %s GROUP BY s.i`, at, from), tracks, starts, time.Duration(every))
 	if err != nil {
 		return nil, fmt.Errorf("reading the target %s: %w", t.Layout.Target, err)
 	}
 	for _, r := range rows {
 		landed[slots[r.Slot]] = r.Latest
 	}
-	return landed, pg.ExecAll(ctx, tx, undo)
+	return landed, pg.ExecAll(ctx, tx, "SET LOCAL "+avoid+" TO DEFAULT")
 }
 
 // indexed reports whether an index begins with the track and the time, or will once the table is made.
@@ -107,7 +110,7 @@ func (t Tracks) indexed(ctx context.Context, db pg.DB) (bool, error) {
 	if err != nil || existing == nil {
 		return serves(t.Layout.Key.Names()), err
 	}
-	return slices.ContainsFunc(existing.Indexes, func(i pg.Index) bool { return i.Where == "" && serves(i.Columns) }), nil
+	return slices.ContainsFunc(existing.Indexes, func(i pg.Index) bool { return i.Method == "btree" && i.Where == "" && serves(i.Columns) }), nil
 }
 
 // Risks says what makes shedding slow.

@@ -1,6 +1,7 @@
 package pressure
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -25,12 +26,13 @@ shed:
 	r.Refresh("buffer")
 	r.Refresh("shed")
 
-	took := map[string]time.Duration{}
+	names, took := []string{"buffer", "shed"}, map[string]time.Duration{}
 	for minute := 0; b.Loop(); minute++ {
 		r.Exec(`
 			INSERT INTO reports SELECT bus, noon(s), 0, ST_Point(bus / 1000.0, 50 + s / 10000.0, 4326)
 			FROM generate_series($1 * 60, $1 * 60 + 59) s, generate_series(1, 1000) bus ORDER BY s`, minute)
-		for _, name := range []string{"buffer", "shed"} {
+		slices.Reverse(names) // the second also prunes the audit table
+		for _, name := range names {
 			began := time.Now()
 			result := r.Refresh(name)
 			took[name] += time.Since(began)
