@@ -103,9 +103,11 @@ func (q *Queries) DeleteLetters(ctx context.Context, pipelineID int32) error {
 }
 
 const dirtyTilesOfRun = `-- name: DirtyTilesOfRun :one
-SELECT coalesce(sum(dirty_tiles), 0)::bigint FROM georefresh.batch WHERE pipeline_id = $1 AND run = $2
+SELECT coalesce(sum(b.dirty_tiles), 0)::bigint FROM georefresh.batch b
+WHERE b.pipeline_id = ANY (ARRAY(SELECT p.id FROM georefresh.pipeline p WHERE $1::integer IN (p.id, p.owner))) AND b.run = $2
 `
 
+// Those of the pipeline's rollups count too.
 func (q *Queries) DirtyTilesOfRun(ctx context.Context, pipelineID int32, run string) (int64, error) {
 	row := q.db.QueryRow(ctx, dirtyTilesOfRun, pipelineID, run)
 	var column_1 int64

@@ -29,13 +29,14 @@ func (q *Queries) FeedStart(ctx context.Context, entries int32, bytes int64, pip
 }
 
 const readFeed = `-- name: ReadFeed :many
-SELECT p.definition, p.last_batch, p.outbox_pruned, p.stored_rows, (p.baseline = 'loading')::boolean AS loading,
+SELECT p.definition, p.last_batch, p.outbox_pruned, p.stored_rows, (own.baseline = 'loading')::boolean AS loading,
        statement_timestamp()::timestamptz AS read_at,
        (SELECT CASE WHEN count(*) = cardinality($1::text[]) THEN coalesce(min(c.delivered), p.last_batch) ELSE 0 END
         FROM georefresh.consumer c WHERE c.pipeline_id = p.id AND c.name = ANY ($1::text[]))::bigint AS delivered,
        coalesce(e.batch, 0)::bigint AS batch, coalesce(e.tiles IS NOT NULL, false)::boolean AS tiled,
        (CASE WHEN e.bytes - octet_length(e.tiles) < $2::bigint THEN e.tiles END)::bytea AS tiles
 FROM georefresh.pipeline p
+JOIN georefresh.pipeline own ON own.id = coalesce(p.owner, p.id)
 LEFT JOIN LATERAL (
     SELECT o.batch, o.tiles, sum(octet_length(o.tiles)) OVER (ORDER BY o.batch ROWS UNBOUNDED PRECEDING) AS bytes
     FROM georefresh.outbox o WHERE o.pipeline_id = p.id AND o.batch > $3 ORDER BY o.batch LIMIT $4::integer) e ON true
@@ -104,8 +105,8 @@ func (q *Queries) ReadFeed(ctx context.Context, arg ReadFeedParams) ([]ReadFeedR
 }
 
 const stamp = `-- name: Stamp :one
-SELECT definition, last_batch, (baseline = 'loading')::boolean AS loading, clock_timestamp()::timestamptz AS taken_at
-FROM georefresh.pipeline WHERE id = $1
+SELECT p.definition, p.last_batch, (own.baseline = 'loading')::boolean AS loading, clock_timestamp()::timestamptz AS taken_at
+FROM georefresh.pipeline p JOIN georefresh.pipeline own ON own.id = coalesce(p.owner, p.id) WHERE p.id = $1
 `
 
 type StampRow struct {
@@ -115,6 +116,7 @@ type StampRow struct {
 	TakenAt    time.Time
 }
 
+// A rollup's layer is loading while its pipeline is.
 func (q *Queries) Stamp(ctx context.Context, id int32) (StampRow, error) {
 	row := q.db.QueryRow(ctx, stamp, id)
 	var i StampRow

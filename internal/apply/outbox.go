@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/georefresh/georefresh/internal/layer"
 	"github.com/georefresh/georefresh/sqlc"
 )
 
@@ -54,11 +55,14 @@ func (j Job) carried() []int32 {
 	return carried
 }
 
-// EndFirstLoad dirties the whole layer, as the entry of the load's last batch.
+// EndFirstLoad dirties the whole layer, as the entry of the load's last batch, and those of the rollups.
 // The caller holds the pipeline's lock, and has read p under it.
 func EndFirstLoad(ctx context.Context, q *sqlc.Queries, p sqlc.Pipeline, workflowID, run string) error {
-	if p.Baseline != sqlc.BaselineLoading || p.LastBatch == 0 {
+	if p.Baseline != sqlc.BaselineLoading {
 		return nil
+	}
+	if err := layer.PurgeRollups(ctx, q, p, run); err != nil || p.LastBatch == 0 {
+		return err
 	}
 	last, err := q.BatchByNumber(ctx, p.ID, p.LastBatch)
 	if err != nil && !errors.Is(err, pgx.ErrNoRows) {

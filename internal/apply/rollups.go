@@ -9,7 +9,7 @@ import (
 )
 
 func (b *batch) keeper() rollup.Keeper {
-	return rollup.Keeper{Tx: b.tx, Pipeline: b.Pipeline, Target: b.Target}
+	return rollup.Keeper{Tx: b.tx, Pipeline: b.Pipeline, Target: b.Target, File: b.Config, Run: b.RunID}
 }
 
 // screenRows makes a dead letter of each row for which a rollup's SQL fails.

@@ -39,8 +39,7 @@ func Run(ctx context.Context, runtime *pipeline.Runtime, names ...string) (*Repo
 		p := &pipelineChecker{checker: *c, settings: file.Pipelines[name], modified: file.Modified, target: home}
 		p.name = name
 		p.fail(p.run(ctx))
-		p.lists()
-		p.tileServer(ctx)
+		p.layers(ctx)
 	}
 	return c.report, ctx.Err()
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/tilejson"
 )
@@ -22,51 +23,53 @@ const (
 
 // tileServer warns of what the tile server shows and the purges miss. Nothing
 // here is an error, since no run asks that server.
-func (c *pipelineChecker) tileServer(ctx context.Context) {
-	address, err := url.Parse(c.settings.Tiles.TileJSON)
+func (c *pipelineChecker) tileServer(ctx context.Context, of config.Layer) {
+	address, err := url.Parse(of.Tiles().TileJSON)
 	if err != nil || address.Host == "" {
 		return
 	}
 	bounded, cancel := context.WithTimeout(ctx, tileJSONTimeout)
 	defer cancel()
-	layers, err := tilejson.Fetch(bounded, c.settings.Tiles.TileJSON)
+	layers, err := tilejson.Fetch(bounded, of.Tiles().TileJSON)
 	if err != nil {
 		c.notef(Warning, "the TileJSON at %s cannot be read (%v), so the tile server's zooms and fields are not checked; "+
 			"see that the server runs, and that tiles.tilejson is the URL of the layer's TileJSON", address.Host, err)
 		return
 	}
-	ours := c.ownLayers(layers, address.Fragment)
+	ours := ownLayers(of, layers, address.Fragment)
 	if len(ours) == 0 {
 		var ids []string
 		for _, l := range layers {
 			ids = append(ids, l.ID)
 		}
 		c.notef(Warning, "the TileJSON at %s has the layers %s, and it is not clear which shows %s; end tiles.tilejson with # and that layer's name",
-			address.Host, quoted(ids), c.settings.Target.Table)
+			address.Host, quoted(ids), of.Table())
 	}
 	for _, layer := range ours {
-		c.servedZooms(layer)
-		c.fail(c.servedFields(ctx, layer))
+		if c.servedZooms(of.Tiles(), layer); of.Rollup == nil {
+			c.fail(c.servedFields(ctx, layer))
+		} else {
+			c.fail(c.servedColumns(ctx, of, layer))
+		}
 	}
 }
 
-// ownLayers picks the layers that show the target: the one that is asked for, or
-// the only one, or those named after the pipeline, its target or the target's view.
-func (c *pipelineChecker) ownLayers(layers []tilejson.Layer, asked string) []tilejson.Layer {
+// ownLayers picks the layers that show one of ours: the one that is asked for, or
+// the only one, or those named after it, its table or the table's view.
+func ownLayers(of config.Layer, layers []tilejson.Layer, asked string) []tilejson.Layer {
 	if len(layers) == 1 && (asked == "" || layers[0].ID == "") {
 		return layers
 	}
-	t := c.settings.Target.Table
+	t := of.Table()
 	qualified := cmp.Or(t.Schema, "public") + "." + t.Name
-	names := []string{c.name, t.Name, t.Name + "_active", qualified, qualified + "_active"}
+	names := []string{of.Name, t.Name, t.Name + "_active", qualified, qualified + "_active"}
 	if asked != "" {
 		names = []string{asked}
 	}
 	return slices.DeleteFunc(slices.Clone(layers), func(l tilejson.Layer) bool { return !slices.Contains(names, l.ID) })
 }
 
-func (c *pipelineChecker) servedZooms(l tilejson.Layer) {
-	tiles := c.settings.Tiles
+func (c *pipelineChecker) servedZooms(tiles config.Tiles, l tilejson.Layer) {
 	if l.MinZoom > l.MaxZoom { // it is in none of the tiles that are served
 		return
 	}

@@ -79,6 +79,11 @@ type Cache struct {
 // Any other gets all that it is behind on as one purge.
 func (c Cache) TakesEachBatch() bool { return c.Type == CacheList || c.Type == CacheWebhook }
 
+// IsProxy reports whether maps get their tiles through the cache, from whatever is behind it.
+func (c Cache) IsProxy() bool {
+	return slices.Contains([]string{CacheVarnish, CacheNginx, CacheFastly, CacheCloudflare}, c.Type)
+}
+
 func (c *Cache) derive(folder string, follow bool) {
 	c.Name = cmp.Or(c.Name, c.defaultName())
 	if c.Repurge == nil {

@@ -21,6 +21,8 @@ type Config struct {
 	// Path and Modified say which file this is, and when it was last written.
 	Path     string    `yaml:"-"`
 	Modified time.Time `yaml:"-"`
+
+	served map[string]Layer `yaml:"-"`
 }
 
 // Pipeline keeps one target in step with one source.

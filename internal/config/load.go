@@ -92,7 +92,9 @@ func Parse(path string, text []byte) (*Config, error) {
 			return nil, failure(path, strings.TrimPrefix(err.Error(), "yaml: "))
 		}
 		c.derive(folder)
+		r.deriveLayers(c, folder)
 		r.validate(c)
+		r.layers(c)
 	}
 	if len(r.problems) > 0 {
 		slices.SortStableFunc(r.problems, func(a, b Problem) int { return a.Line - b.Line })

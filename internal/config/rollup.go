@@ -36,6 +36,13 @@ type Rollup struct {
 	Time     *TimeBucket `yaml:"time"     json:"time,omitempty"`
 	GroupBy  Expressions `yaml:"group_by" json:"group_by,omitempty"`
 	Measures Expressions `yaml:"measures" json:"measures"`
+
+	// The rest is for a rollup with a geometry, which is a layer. None of it is stored.
+	Layer string `yaml:"layer" json:"-"`
+	Serve bool   `yaml:"serve" json:"-"`
+	Tiles Tiles  `yaml:"tiles" json:"-"`
+	// OwnCaches is set where Tiles does not inherit the pipeline's.
+	OwnCaches bool `yaml:"-" json:"-"`
 }
 
 // Regions groups rows by the polygon of another table that they lie in.

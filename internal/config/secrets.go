@@ -36,7 +36,11 @@ func noticeRunOn(key string) {
 // noticeLogins adds the passwords that are sent together with a user's name.
 func (p *Pipeline) noticeLogins() {
 	secret.AddLogin(p.Source.HTTP.User, string(p.Source.HTTP.Password))
-	for _, c := range p.Tiles.Purge {
+	p.Tiles.noticeLogins()
+}
+
+func (t Tiles) noticeLogins() {
+	for _, c := range t.Purge {
 		secret.AddLogin(c.User, string(c.Password))
 	}
 }

@@ -44,7 +44,7 @@ func (t *Tiles) derive(folder string, follow bool) {
 	for i := range t.Purge {
 		c := &t.Purge[i]
 		c.derive(folder, follow)
-		if slices.Contains([]string{CacheVarnish, CacheNginx, CacheFastly, CacheCloudflare}, c.Type) {
+		if c.IsProxy() {
 			proxies = append(proxies, c.Name)
 		}
 	}

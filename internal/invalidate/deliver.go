@@ -53,7 +53,7 @@ func (v *Invalidator) client(l *layer.Layer, c config.Cache) purge.Cache {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	text, _ := json.Marshal(c) // plain data
-	name, settings := l.Name+"/"+c.Name, string(text)
+	name, settings := l.State.Name+"/"+c.Name, string(text)
 	if known := v.clients[name]; known.settings == settings {
 		return known.Cache
 	}

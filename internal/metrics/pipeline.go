@@ -40,9 +40,11 @@ func (p Pipeline) start(settings *config.Pipeline) {
 	for _, gate := range settings.Gates {
 		w.gateWarnings.WithLabelValues(p.name, strings.ToValidUTF8(gate.Name, "?"))
 	}
-	for _, cache := range settings.Tiles.Purge {
-		w.purges.WithLabelValues(p.name, cache.Name, delivered)
-		w.purges.WithLabelValues(p.name, cache.Name, failed)
+	for _, l := range settings.Layers() {
+		for _, cache := range l.Tiles().Purge {
+			w.purges.WithLabelValues(p.name, l.Label(cache.Name), delivered)
+			w.purges.WithLabelValues(p.name, l.Label(cache.Name), failed)
+		}
 	}
 }
 

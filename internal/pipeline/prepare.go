@@ -39,6 +39,14 @@ var errRaced = errors.New("another worker has changed the pipeline")
 // Prepare makes a pipeline ready to run: the state schema, the definition, the
 // capture and the target. Where any of them is new, a baseline falls due.
 func (r *Runtime) Prepare(ctx context.Context, name string, how Preparation) (*Pipeline, error) {
+	p, err := r.prepare(ctx, name, how)
+	if p != nil {
+		p.run = how.Run.ID
+	}
+	return p, err
+}
+
+func (r *Runtime) prepare(ctx context.Context, name string, how Preparation) (*Pipeline, error) {
 	for {
 		file := r.Config()
 		settings, err := r.settings(file, name)
@@ -50,7 +58,7 @@ func (r *Runtime) Prepare(ctx context.Context, name string, how Preparation) (*P
 			return nil, err
 		}
 		state := p.State
-		if err := p.registerLayers(ctx); err != nil || state.Paused {
+		if err := p.RegisterCaches(ctx); err != nil || state.Paused {
 			return p, err
 		}
 

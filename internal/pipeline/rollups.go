@@ -15,7 +15,7 @@ import (
 
 // Keeper returns the keeper of the rollups, for a transaction in which the state is now.
 func (p *Pipeline) Keeper(tx pgx.Tx, now sqlc.Pipeline) rollup.Keeper {
-	return rollup.Keeper{Tx: tx, Pipeline: now, Target: p.Target}
+	return rollup.Keeper{Tx: tx, Pipeline: now, Target: p.Target, File: p.Config, Run: p.run}
 }
 
 // RollupOffer returns the rollups that this process's file has.

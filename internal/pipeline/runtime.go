@@ -103,6 +103,7 @@ type Pipeline struct {
 	Earlier *target.Table
 
 	runtime   *Runtime
+	run       string       // that has prepared it
 	described *pg.Relation // the source that a draft was made of
 }
 

@@ -3,15 +3,14 @@ package render
 
 import (
 	"context"
-	"slices"
 
-	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/layer"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/target"
 	"github.com/georefresh/georefresh/internal/tile"
 )
 
-// Layer is a table as maps see it. It does not change once it is made.
+// Layer draws a layer. It does not change once it is made.
 type Layer struct {
 	Name string
 	Grid tile.Grid
@@ -23,16 +22,13 @@ type Layer struct {
 }
 
 // NewLayer returns a layer whose tiles have at most maxFeatures each.
-func NewLayer(name string, table *target.Table, tiles config.Tiles, maxFeatures int) *Layer {
-	l := &Layer{Name: name, Grid: tiles.Grid(), Fields: map[string]string{}, table: table}
-	var properties []pg.Column
-	for _, f := range table.Layout.Fields {
-		if tiles.Properties == nil || slices.Contains(tiles.Properties, f.Name) {
-			properties = append(properties, f.Column)
-			l.Fields[f.Name] = target.PropertyType(f.Column)
-		}
+func NewLayer(of *layer.Layer, maxFeatures int) *Layer {
+	l := &Layer{Name: of.Name, Grid: of.Tiles.Grid(), Fields: map[string]string{}, table: of.Table}
+	properties := of.Properties()
+	for _, c := range properties {
+		l.Fields[c.Name] = target.PropertyType(c)
 	}
-	l.mvt = table.MVT(name, l.Grid, properties, maxFeatures)
+	l.mvt = l.table.MVT(l.Name, l.Grid, properties, maxFeatures)
 	return l
 }
 

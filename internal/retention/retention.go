@@ -56,6 +56,9 @@ func Prune(ctx context.Context, p *pipeline.Pipeline) error {
 			return err
 		}
 	}
+	if err := pruneLayers(ctx, p); err != nil {
+		return err
+	}
 	p.RemoveStrays(ctx, strayLife)
 	if err := Stages(ctx, p); err != nil || !p.Defined() {
 		return err

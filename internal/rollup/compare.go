@@ -124,5 +124,5 @@ func (k Keeper) Mend(ctx context.Context, tables []string) error {
 			}
 		}
 	}
-	return t.finish()
+	return t.finish(ctx)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/target"
@@ -19,9 +20,9 @@ type Keeper struct {
 	Tx       pgx.Tx
 	Pipeline sqlc.Pipeline
 	Target   *target.Table
-	// Changed, if set, is called after each write to a rollup with geometry: by a batch, a fill, a repair or
-	// a region's move. [Delta] then has the rows that were written, unless all is set, which stands for every row.
-	Changed func(ctx context.Context, r *Rollup, all bool) error
+	// File has the settings of the rollups' layers, and Run names the run that their dirty tiles count for.
+	File *config.Pipeline
+	Run  string
 }
 
 // Keep takes the rows that went out of the rollups, and those that came into them. Each is

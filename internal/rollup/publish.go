@@ -128,10 +128,10 @@ func (k Keeper) publish(ctx context.Context, r *Rollup, s scope) error {
 	if err := k.Tx.QueryRow(ctx, statement, args...).Scan(&written); err != nil {
 		return err
 	}
-	if r.Geometry == nil || k.Changed == nil || written == 0 && !s.anew {
+	if r.Geometry == nil || written == 0 && !s.anew {
 		return nil
 	}
-	return k.Changed(ctx, r, s.anew)
+	return k.dirty(ctx, r, s.anew)
 }
 
 // write is the parts of a WITH that turn the stored rows into the shown ones. The one called changed has those that differ.

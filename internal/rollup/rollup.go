@@ -40,6 +40,8 @@ type Rollup struct {
 	// Collations has those of the target's columns that are not their type's. A batch's rows come without.
 	Collations map[string]string `json:"collations"`
 	TargetSRID int               `json:"target_srid"`
+	// Reads has, for the columns of a rollup with geometry, those of the target that they may be made from.
+	Reads map[string][]string `json:"reads,omitempty"`
 
 	regionsMark string
 	miscounted  bool
@@ -86,6 +88,10 @@ func Load(ctx context.Context, db pg.DB, p sqlc.Pipeline) ([]*Rollup, error) {
 	if p.Rollups == nil {
 		return nil, nil
 	}
+	return load(ctx, db, p)
+}
+
+func load(ctx context.Context, db pg.DB, p sqlc.Pipeline) ([]*Rollup, error) {
 	stored, err := sqlc.New(db).RollupsOf(ctx, p.ID)
 	if err != nil {
 		return nil, err

@@ -71,16 +71,19 @@ func (k Keeper) Tend(ctx context.Context, offer Offer, upheaval Upheaval) (notes
 			t.tables = append(t.tables, func() error { return k.forget(ctx, r) })
 		}
 	}
-	return t.notes, t.finish()
+	return t.notes, t.finish(ctx)
 }
 
-func (t *tending) finish() error {
+func (t *tending) finish(ctx context.Context) error {
 	for _, work := range t.tables {
 		if err := work(); err != nil {
 			return err
 		}
 	}
-	return nil
+	if len(t.tables) == 0 && !t.Pipeline.HasLayers {
+		return nil
+	}
+	return t.tendLayers(ctx)
 }
 
 // Find returns the rollup in a table, or nil.

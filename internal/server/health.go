@@ -10,10 +10,10 @@ import (
 	"github.com/georefresh/georefresh/internal/server/feed"
 )
 
-// serveHealth reads each pipeline's outbox. One that has not run yet is no fault of the server's.
+// serveHealth reads each layer's outbox. One that has not run yet is no fault of the server's.
 func (s *Server) serveHealth(w http.ResponseWriter, r *http.Request) {
 	var reads errgroup.Group
-	for _, name := range s.runtime.Config().Names() {
+	for _, name := range s.runtime.Config().ServedLayers() {
 		reads.Go(func() error {
 			f, err := s.feeds.Get(name)
 			if err == nil {

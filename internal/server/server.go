@@ -1,4 +1,4 @@
-// Package server is `georefresh serve`: each pipeline's tiles and TileJSON over
+// Package server is `georefresh serve`: each layer's tiles and TileJSON over
 // HTTP, live updates for open maps, and the guard in front of all else.
 package server
 

@@ -55,7 +55,7 @@ func (t *Table) MVT(name string, grid tile.Grid, properties []pg.Column, limit i
 		"{columns}", pg.List(columns, func(i int, _ pg.Column) string { return position(i) }),
 		"{order}", pg.List(key, func(i int, _ pg.Column) string { return "kept." + position(i) }),
 		"{table}", t.Name(), "{shape}", t.shape(), "{active}", t.active(), "{near}", t.near(),
-		"{key text}", key.Text("t"), "{key}", key.Columns("t"), "{parts}", t.parts("shape"), "{mercator}", t.mercator("part"),
+		"{key text}", key.Text("t"), "{key}", key.Columns("t"), "{parts}", t.parts(t.OnMap("shape")), "{mercator}", t.mercator("part"),
 		"{buffer}", fmt.Sprint(grid.Buffer), "{limit}", fmt.Sprint(limit), "{arguments}", arguments, "{carried}", strings.Join(carried, ", "),
 	).Replace(mvtQuery)}
 }
@@ -123,6 +123,17 @@ func unused(name string, columns []pg.Column) string {
 		candidate = fmt.Sprint(name, i)
 	}
 	return candidate
+}
+
+// OnMap is the SQL for the part of a shape that is drawn. Past the world's edge, a
+// projection would refuse a vertex, or bring it round to the far side.
+func (t *Table) OnMap(shape string) string {
+	edges := map[int][2]float64{sridDegrees: {180, 90}, sridMercator: {20037508.34, 20037508.34}}
+	edge, known := edges[t.srid()]
+	if !t.Overhangs || !known {
+		return shape
+	}
+	return fmt.Sprintf("ST_ClipByBox2D(%s, ST_MakeEnvelope(-%[2]f, -%[3]f, %[2]f, %[3]f, %[4]d))", shape, edge[0], edge[1], t.srid())
 }
 
 // parts is the SQL for a shape as points, lines or polygons. A feature has

@@ -14,7 +14,9 @@ SELECT * FROM georefresh.batch WHERE pipeline_id = $1 AND number = $2;
 SELECT * FROM georefresh.batch WHERE pipeline_id = $1 ORDER BY number DESC LIMIT @most;
 
 -- name: DirtyTilesOfRun :one
-SELECT coalesce(sum(dirty_tiles), 0)::bigint FROM georefresh.batch WHERE pipeline_id = $1 AND run = $2;
+-- Those of the pipeline's rollups count too.
+SELECT coalesce(sum(b.dirty_tiles), 0)::bigint FROM georefresh.batch b
+WHERE b.pipeline_id = ANY (ARRAY(SELECT p.id FROM georefresh.pipeline p WHERE @pipeline_id::integer IN (p.id, p.owner))) AND b.run = @run;
 
 -- name: UntestedBatches :many
 SELECT * FROM georefresh.batch WHERE pipeline_id = $1 AND smoke_failure IS NULL ORDER BY number;

@@ -1,4 +1,4 @@
-// Package feed follows a pipeline's outbox for a server, and knows which tiles
+// Package feed follows a layer's outbox for a server, and knows which tiles
 // the latest batches have dirtied. Its place is in memory, so it writes nothing.
 package feed
 
@@ -27,14 +27,14 @@ const (
 
 // The errors of a feed that has reached the database, and has no layer.
 var (
-	ErrUnknown = errors.New("the configuration has no such pipeline")
+	ErrUnknown = errors.New("the configuration has no such pipeline, and no rollup's layer of that name")
 	ErrNotRun  = errors.New("the pipeline has not run yet; start it with `georefresh refresh`")
 )
 
 // ErrUnreachable says that the outbox cannot be read. The cause is in the log, since it can name hosts and roles.
 var ErrUnreachable = errors.New("the database cannot be read just now")
 
-// Feed follows one pipeline.
+// Feed follows one layer.
 type Feed struct {
 	name      string
 	runtime   *pipeline.Runtime
@@ -51,9 +51,10 @@ type Feed struct {
 	watchers map[chan<- struct{}]struct{}
 
 	// The rest belongs to run.
-	loaded *config.Config // that the layer was made from
-	start  *State         // of a new layer, until it is published
-	warned bool
+	loaded    *config.Config // that the layer was made from
+	liveAfter []string
+	start     *State // of a new layer, until it is published
+	warned    bool
 }
 
 // A round is one read of the outbox.
@@ -127,7 +128,7 @@ func (f *Feed) run(ctx context.Context, bell *outbox.Bell) {
 		var rung <-chan struct{}
 		before := f.State()
 		if before != nil {
-			rung = bell.Next(before.Layer.pipeline)
+			rung = bell.Next(before.Layer.outbox)
 		}
 		round := f.begin()
 		round.err = f.read(ctx, last)

@@ -15,7 +15,7 @@ import (
 // connections are the feeds' own, so no number of renders can hold up a read.
 const connections = 2
 
-// Feeds has a feed for each pipeline of a configuration.
+// Feeds has a feed for each layer of a configuration.
 type Feeds struct {
 	runtime   *pipeline.Runtime
 	db        *pgxpool.Pool
@@ -40,24 +40,25 @@ func Open(r *pipeline.Runtime, onPublish func(name string, s *State)) (*Feeds, e
 	f := &Feeds{runtime: r, db: db, onPublish: onPublish, feeds: map[string]*Feed{}}
 	f.ctx, f.stop = context.WithCancel(context.Background())
 	f.running.Go(func() { f.bell.Listen(f.ctx, db.Config().ConnConfig, r.Log) })
-	for _, name := range r.Config().Names() {
+	for _, name := range r.Config().ServedLayers() {
 		_, _ = f.Get(name) // one that has just left the file is not missed
 	}
 	return f, nil
 }
 
-// Get returns a pipeline's feed, or [ErrUnknown].
+// Get returns a layer's feed, or [ErrUnknown].
 func (f *Feeds) Get(name string) (*Feed, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if feed := f.feeds[name]; feed != nil {
 		return feed, nil
 	}
-	if f.runtime.Config().Pipelines[name] == nil || f.ctx.Err() != nil {
+	settings, served := f.runtime.Config().ServedLayer(name)
+	if !served || f.ctx.Err() != nil {
 		return nil, ErrUnknown
 	}
 	feed := &Feed{
-		name: name, runtime: f.runtime, db: f.db, log: f.runtime.Log.With("pipeline", name), onPublish: f.onPublish,
+		name: name, runtime: f.runtime, db: f.db, log: f.runtime.Log.With("pipeline", settings.Pipeline.Name, "layer", name), onPublish: f.onPublish,
 		wanted: make(chan struct{}, 1), next: &round{done: make(chan struct{})}, watchers: map[chan<- struct{}]struct{}{},
 	}
 	f.feeds[name] = feed

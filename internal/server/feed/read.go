@@ -40,29 +40,32 @@ func (f *Feed) load(ctx context.Context) error {
 	if c == f.loaded {
 		return nil
 	}
-	if c.Pipelines[f.name] == nil {
+	settings, served := c.ServedLayer(f.name)
+	if !served {
 		return ErrUnknown
 	}
-	p, err := f.runtime.Find(ctx, f.name)
-	if errors.Is(err, pipeline.ErrNoState) || err == nil && !p.Defined() {
+	l, err := f.runtime.FindLayer(ctx, settings)
+	if errors.Is(err, pipeline.ErrNoState) || err == nil && l.Table == nil {
 		return ErrNotRun
 	} else if err != nil {
 		return err
 	}
-	tiles := p.Config.Tiles
-	drawn := render.NewLayer(f.name, p.Target, tiles, c.Serve.MaxFeatures)
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %v %q %d", p.State.UID, p.State.Definition, drawn.Grid, drawn.Fields, c.Serve.MaxFeatures))
-	layer := &Layer{Layer: drawn, Epoch: fmt.Sprintf("%x", sum[:8]), Bounds: p.Config.Transform.Extent, pipeline: p.State.ID, definition: p.State.Definition}
+	drawn := render.NewLayer(l, c.Serve.MaxFeatures)
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %v %q %d", l.State.UID, l.State.Definition, drawn.Grid, drawn.Fields, c.Serve.MaxFeatures))
+	layer := &Layer{
+		Layer: drawn, Epoch: fmt.Sprintf("%x", sum[:8]), Bounds: l.Bounds, OfRollup: l.OfRollup(),
+		outbox: l.State.ID, definition: l.State.Definition,
+	}
 
 	f.start = nil
 	if state := f.State(); state == nil || state.Layer.Epoch != layer.Epoch {
-		floor, err := sqlc.New(f.db).FeedStart(ctx, keptEntries, keptBytes, layer.pipeline)
+		floor, err := sqlc.New(f.db).FeedStart(ctx, keptEntries, keptBytes, layer.outbox)
 		if err != nil {
 			return err
 		}
 		f.start = &State{Layer: layer, Batch: floor, floor: floor}
 	}
-	f.loaded = c
+	f.loaded, f.liveAfter = c, append([]string{}, l.Tiles.LiveAfter...)
 	return nil
 }
 
@@ -74,8 +77,7 @@ func (f *Feed) readPage(ctx context.Context) (more bool, err error) {
 	}
 	next := *from
 	rows, err := sqlc.New(f.db).ReadFeed(ctx, sqlc.ReadFeedParams{
-		PipelineID: next.Layer.pipeline, After: next.Batch, Entries: pageEntries, Bytes: pageBytes,
-		Caches: append([]string{}, f.loaded.Pipelines[f.name].Tiles.LiveAfter...),
+		PipelineID: next.Layer.outbox, After: next.Batch, Entries: pageEntries, Bytes: pageBytes, Caches: f.liveAfter,
 	})
 	if err != nil {
 		return false, err

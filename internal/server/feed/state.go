@@ -23,11 +23,13 @@ type Layer struct {
 	Epoch string
 	// Bounds is what the pipeline keeps its rows within, or nil.
 	Bounds config.Box
+	// OfRollup is set unless it shows a pipeline's target.
+	OfRollup bool
 
-	pipeline, definition int32
+	outbox, definition int32
 }
 
-// ErrReplaced says that a layer's pipeline has been removed or defined anew.
+// ErrReplaced says that a layer's pipeline or rollup has been removed or defined anew.
 var ErrReplaced = errors.New("the pipeline has just been changed")
 
 // Stamp says which rows a snapshot has.
@@ -40,7 +42,7 @@ type Stamp struct {
 
 // Stamp describes the snapshot of a transaction.
 func (l *Layer) Stamp(ctx context.Context, tx pgx.Tx) (Stamp, error) {
-	row, err := sqlc.New(tx).Stamp(ctx, l.pipeline)
+	row, err := sqlc.New(tx).Stamp(ctx, l.outbox)
 	if errors.Is(err, pgx.ErrNoRows) || err == nil && row.Definition != l.definition {
 		return Stamp{}, ErrReplaced
 	}

@@ -107,10 +107,15 @@ func (c *client) answer(r request) error {
 
 func (c *client) tellAll(always bool) error {
 	for _, w := range c.watches {
+		var err error
 		if state := w.feed.State(); state != nil {
-			if err := c.tell(w, state, always); err != nil {
-				return err
-			}
+			err = c.tell(w, state, always)
+		} else if w.layer != nil && w.layer.OfRollup { // it may have been removed, and must then leave the map
+			c.text = appendTiles(c.text[:0], w, nil, true)
+			w.layer, err = nil, c.send(c.text)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

@@ -74,7 +74,7 @@ func (r *request) view(grid tile.Grid) tile.View {
 }
 
 // appendTiles writes a message by hand, as there is one for each client and
-// batch. Neither a pipeline's name nor an epoch has a character to escape.
+// batch. Neither a layer's name nor an epoch has a character to escape.
 func appendTiles(b []byte, w *watch, tiles []tile.Tile, all bool) []byte {
 	b = append(append(b, `{"type":"tiles","layer":"`...), w.layer.Name...)
 	b = append(append(b, `","epoch":"`...), w.layer.Epoch...)
