@@ -34,7 +34,8 @@ type report struct {
 	Quality quality `json:"quality"`
 	Trend   trend   `json:"trend"`
 	// LettersVersion changes when the dead letters do.
-	LettersVersion string `json:"letters_version"`
+	LettersVersion string        `json:"letters_version"`
+	RollupLayers   []rollupLayer `json:"rollup_layers"`
 }
 
 type batch struct {
@@ -82,7 +83,7 @@ func (r *reporter) overview(ctx context.Context) (overview, error) {
 }
 
 func (r *reporter) report(ctx context.Context, s status.Pipeline, now time.Time) (report, error) {
-	out := report{Pipeline: s, Batches: []batch{}, Trend: newTrend(now)}
+	out := report{Pipeline: s, Batches: []batch{}, Trend: newTrend(now), RollupLayers: []rollupLayer{}}
 	p, err := r.runtime.Find(ctx, s.Name)
 	if errors.Is(err, pipeline.ErrNoState) {
 		return out, nil
@@ -90,6 +91,9 @@ func (r *reporter) report(ctx context.Context, s status.Pipeline, now time.Time)
 		return out, err
 	}
 	out.MinZoom, out.MaxZoom = p.Config.Tiles.MinZoom, p.Config.Tiles.MaxZoom
+	if out.RollupLayers, err = rollupLayers(ctx, p); err != nil {
+		return out, err
+	}
 
 	batches, err := status.Batches(ctx, r.runtime, s.Name, batchesShown)
 	if err != nil {

@@ -32,6 +32,15 @@ export interface Pipeline {
   quality: { batches: number; clean: number; repaired: number; snapped: number };
   trend: Trend;
   letters_version: string;
+  rollup_layers: Rollup[];
+}
+
+export interface Rollup {
+  layer: string;
+  table: string;
+  minzoom: number;
+  maxzoom: number;
+  measures: string[];
 }
 
 export interface Objection {

@@ -1,6 +1,7 @@
-// The map: every pipeline's layer, and all that is drawn on top.
+// The map: the layers of every pipeline and its rollups, and all that is drawn on top.
 
-/** @import { Letter, Letters, Pipeline } from "./api.js" */
+/** @import { Letter, Letters, Pipeline, Rollup } from "./api.js" */
+/** @import { Look } from "./layer.js" */
 
 import { LngLatBounds, Map as MapLibre, NavigationControl, ScaleControl } from "maplibre-gl";
 
@@ -9,7 +10,7 @@ import { Flashes } from "./flashes.js";
 import { drawGraticule } from "./graticule.js";
 import { inspect } from "./inspect.js";
 import { addStrata, Layer } from "./layer.js";
-import { colourOf } from "./palette.js";
+import { colourOf, ROLLUP } from "./palette.js";
 import { Pins } from "./pins.js";
 import { get } from "./poll.js";
 
@@ -68,15 +69,27 @@ export class Atlas {
   }
 
   /**
+   * Returns the range of a rollup's shades, once its tiles have come.
+   * @param {string} name
+   */
+  rangeOf(name) {
+    return this.#named(name)?.shading?.range;
+  }
+
+  /** @param {string} name */
+  #named(name) {
+    return [...this.#layers.values()].find((layer) => layer.name === name);
+  }
+
+  /**
    * @param {Pipeline[]} pipelines
    * @param {Map<string, Letters>} letters
    * @param {Set<string>} hidden
+   * @param {(rollup: Rollup) => string} measureOf
    */
-  show(pipelines, letters, hidden) {
-    const wanted = new Map(pipelines.flatMap((p, i) => {
-      const look = { name: p.pipeline, minzoom: p.minzoom, maxzoom: p.maxzoom, colour: colourOf(i) };
-      return p.last_batch > 0 && !hidden.has(p.pipeline) ? [[JSON.stringify(look), look]] : [];
-    }));
+  show(pipelines, letters, hidden, measureOf) {
+    const looks = pipelines.flatMap(looksOf).filter((look) => !hidden.has(look.name));
+    const wanted = new Map(looks.map((look) => [JSON.stringify(look), look]));
     for (const [key, layer] of this.#layers) {
       if (wanted.has(key)) continue;
       layer.remove();
@@ -87,9 +100,9 @@ export class Atlas {
       if (this.#layers.has(key)) continue;
       this.#layers.set(key, new Layer(this.map, look, this.#flashes, { onState: this.#changed, onError: (error) => this.#report(error) }));
     }
+    for (const rollup of pipelines.flatMap((p) => p.rollup_layers)) this.#named(rollup.layer)?.shading?.by(measureOf(rollup));
     this.#pins.show([...letters].filter(([name]) => !hidden.has(name)));
 
-    const looks = [...wanted.values()];
     if (!this.#framed && looks.length > 0) {
       this.#framed = true;
       this.frame(looks.map((look) => look.name), false);
@@ -130,4 +143,14 @@ export class Atlas {
     this.#faultTimer = setTimeout(() => (this.#fault = ""), FAULT_SHOWN_MS);
     this.#changed();
   }
+}
+
+/**
+ * @param {Pipeline} p
+ * @param {number} index
+ * @returns {Look[]}
+ */
+function looksOf(p, index) {
+  const rollups = p.rollup_layers.map(({ layer, minzoom, maxzoom, measures }) => ({ name: layer, minzoom, maxzoom, colour: ROLLUP, shaded: measures.length > 0 }));
+  return p.last_batch > 0 ? [{ name: p.pipeline, minzoom: p.minzoom, maxzoom: p.maxzoom, colour: colourOf(index) }, ...rollups] : [];
 }

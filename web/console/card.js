@@ -14,6 +14,7 @@ const STATES = { ok: "Healthy", loading: "Loading", new: "Not run yet", paused: 
  * @property {string} colour
  * @property {boolean} selected
  * @property {boolean} drawn Its layer is on the map.
+ * @property {Node[]} rollups An item for each of its rollups' layers.
  * @property {() => void} select
  * @property {() => void} toggle
  * @property {() => void} frame Moves the map to the layer.
@@ -39,7 +40,8 @@ export function card(p, o) {
     ran && h("footer", {},
       h("span", {}, plural(p.active_rows, "feature")),
       h("span", { "data-waiting": p.purges_pending > 0 && "" }, `${plural(p.purges_pending, "purge")} pending`),
-      h("button.link", { onclick: o.frame, "aria-label": `Zoom to ${p.pipeline}` }, "Zoom to")));
+      h("button.link", { onclick: o.frame, "aria-label": `Zoom to ${p.pipeline}` }, "Zoom to")),
+    o.rollups.length > 0 && h("ul.rollups", { "aria-label": "Rollups" }, ...o.rollups));
 }
 
 /**

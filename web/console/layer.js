@@ -1,15 +1,16 @@
-// One pipeline's tiles on the map, kept live.
+// One layer's tiles on the map, kept live.
 
 /** @import { ExpressionSpecification, LayerSpecification, Map as MapLibre } from "maplibre-gl" */
 /** @import { Options } from "../live/georefresh-live.js" */
 /** @import { Flashes } from "./flashes.js" */
 
 import { live } from "../live/georefresh-live.js";
+import { Shading } from "./shading.js";
 
-/** @typedef {{name: string, minzoom: number, maxzoom: number, colour: string}} Look */
+/** @typedef {{name: string, minzoom: number, maxzoom: number, colour: string, shaded?: boolean}} Look */
 
 /**
- * Adds the unseen layers that keep every pipeline's points above all lines, and lines above all areas.
+ * Adds the unseen layers that keep every layer's points above all lines, and lines above all areas.
  * @param {MapLibre} map
  */
 export function addStrata(map) {
@@ -18,15 +19,16 @@ export function addStrata(map) {
 
 export class Layer {
   #map;
-  #name;
   #live;
   #unwatch;
+  /** @type {Shading | undefined} */
+  shading;
 
   /**
    * @param {MapLibre} map
    * @param {Look} look
    * @param {Flashes} flashes
-   * @param {Options} options
+   * @param {Options & {onState: () => void}} options
    */
   constructor(map, look, flashes, options) {
     const { name, minzoom, maxzoom } = look;
@@ -38,8 +40,9 @@ export class Layer {
     for (const layer of layers) map.addLayer(layer, `above ${layer.type}`);
     this.styleLayers = layers.map((layer) => layer.id);
     this.#unwatch = flashes.watch(server, look);
+    if (look.shaded) this.shading = new Shading(map, name, `${name} areas`, options.onState);
     this.#map = map;
-    this.#name = name;
+    this.name = name;
   }
 
   get state() {
@@ -48,9 +51,10 @@ export class Layer {
 
   remove() {
     this.#unwatch();
+    this.shading?.stop();
     this.#live.stop();
     for (const id of this.styleLayers) this.#map.removeLayer(id);
-    this.#map.removeSource(this.#name);
+    this.#map.removeSource(this.name);
   }
 }
 
@@ -58,7 +62,7 @@ export class Layer {
  * @param {Look} look
  * @returns {LayerSpecification[]}
  */
-function styleOf({ name, colour }) {
+function styleOf({ name, colour, shaded }) {
   /** @param {string} shape @param {string} part */
   const of = (shape, part) => ({
     id: `${name} ${part}`,
@@ -69,7 +73,7 @@ function styleOf({ name, colour }) {
   /** @type {(far: number, near: number) => ExpressionSpecification} */
   const byZoom = (far, near) => ["interpolate", ["linear"], ["zoom"], 1, far, 10, near];
   return [
-    { ...of("Polygon", "areas"), type: "fill", paint: { "fill-color": colour, "fill-opacity": 0.14, "fill-antialias": false } },
+    { ...of("Polygon", "areas"), type: "fill", paint: { "fill-color": shaded ? "transparent" : colour, "fill-opacity": shaded ? 0.85 : 0.14, "fill-antialias": false } },
     { ...of("Polygon", "outlines"), type: "line", paint: { "line-color": colour, "line-opacity": byZoom(0.3, 0.9), "line-width": byZoom(0.4, 1.2) } },
     { ...of("LineString", "lines"), type: "line", paint: { "line-color": colour, "line-width": byZoom(0.8, 2) } },
     {

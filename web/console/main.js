@@ -1,6 +1,6 @@
 // Holds what the page knows, and draws it whenever that changes.
 
-/** @import { Letters, Overview } from "./api.js" */
+/** @import { Letters, Overview, Rollup } from "./api.js" */
 /** @import { Atlas } from "./atlas.js" */
 
 import { batchTable } from "./batches.js";
@@ -10,6 +10,7 @@ import { letterList } from "./letters.js";
 import { loadMapLibre } from "./maplibre.js";
 import { colourOf } from "./palette.js";
 import { poll } from "./poll.js";
+import { rollupItem } from "./rollups.js";
 
 /** @type {Overview | undefined} */
 let overview;
@@ -19,6 +20,8 @@ let trouble = "";
 let selected = "";
 /** @type {Set<string>} */
 const hidden = new Set();
+/** @type {Map<string, string>} The measure that was chosen for a rollup's layer. */
+const chosen = new Map();
 
 /** @type {Atlas | undefined} */
 export let atlas;
@@ -40,16 +43,39 @@ function draw() {
       selected = p.pipeline;
       draw();
     },
-    toggle() {
-      if (!hidden.delete(p.pipeline)) hidden.add(p.pipeline);
-      draw();
-    },
+    toggle: () => toggle(p.pipeline),
+    rollups: p.rollup_layers.map(rollup),
     frame: () => atlas?.frame([p.pipeline]),
   }));
   show(byId("pipelines"), ...cards, !current && h("p.empty", {}, "The configuration has no pipeline."));
   show(byId("batches"), ...(current ? batchTable(current, now) : []));
   show(byId("letters"), ...(current ? letterList(current, letters.get(current.pipeline)?.letters ?? [], now, (letter) => atlas?.visit(letter)) : []));
-  atlas?.show(pipelines, letters, hidden);
+  atlas?.show(pipelines, letters, hidden, measureOf);
+}
+
+/** @param {Rollup} r */
+function rollup(r) {
+  return rollupItem(r, {
+    drawn: !hidden.has(r.layer),
+    measure: measureOf(r),
+    range: atlas?.rangeOf(r.layer),
+    toggle: () => toggle(r.layer),
+    shade(measure) {
+      chosen.set(r.layer, measure);
+      draw();
+    },
+  });
+}
+
+/** @param {Rollup} r */
+function measureOf({ layer, measures }) {
+  return measures.find((measure) => measure === chosen.get(layer)) ?? measures[0] ?? "";
+}
+
+/** @param {string} layer */
+function toggle(layer) {
+  if (!hidden.delete(layer)) hidden.add(layer);
+  draw();
 }
 
 /** @returns {[tone: string, text: string]} */
