@@ -9,6 +9,7 @@ import (
 	"github.com/georefresh/georefresh/internal/backlog"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/retention"
+	"github.com/georefresh/georefresh/sqlc"
 )
 
 // ApplyInput is the input of Apply.
@@ -39,6 +40,9 @@ type ApplyResult struct {
 	// CaughtUp saves the run a last Detect.
 	CaughtUp bool `json:"caught_up,omitempty"`
 	Paused   bool `json:"paused,omitempty"`
+
+	// expiry is set where the deletes are of rows that have expired, which are no surprise.
+	expiry bool
 }
 
 // maxWarnings bounds the result of a following run's term.
@@ -84,7 +88,7 @@ func applyStage(ctx context.Context, p *pipeline.Pipeline, in ApplyInput) (Apply
 		Batch: b.Number, Inserted: b.Inserted, Updated: b.Updated, Deleted: b.Deleted, Unchanged: b.Unchanged,
 		Clean: b.Clean, Repaired: b.Repaired, Snapped: b.Snapped, Quarantined: b.Quarantined, Shed: b.Shed,
 	}
-	result.Warnings = gateWarnings(p, b)
+	result.Warnings, result.expiry = gateWarnings(p, b), b.Kind == sqlc.KindExpiry
 	if err := retention.Stages(ctx, p); err != nil || in.Until.IsZero() {
 		return result, err
 	}

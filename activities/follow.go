@@ -102,7 +102,9 @@ func (a *Activities) take(ctx context.Context, p *pipeline.Pipeline, ref Ref, un
 		}
 		sum.Batches += min(applied.Batch, 1)
 		sum.Applied.add(applied)
-		losses.Add(applied.Deleted - applied.Inserted)
+		if !applied.expiry {
+			losses.Add(applied.Deleted - applied.Inserted)
+		}
 	}
 	return follow.Outcome{Applied: applied.Batch != 0, CaughtUp: applied.CaughtUp}, a.invalidator.FindTiles(ctx, p)
 }

@@ -55,7 +55,8 @@ func (q *Queries) DeleteInbox(ctx context.Context, pipelineID int32) error {
 }
 
 const emptyInbox = `-- name: EmptyInbox :exec
-DELETE FROM georefresh.inbox_row WHERE pipeline_id = $1
+WITH parts AS (DELETE FROM georefresh.inbox_part p WHERE p.pipeline_id = $1)
+DELETE FROM georefresh.inbox_row i WHERE i.pipeline_id = $1
 `
 
 func (q *Queries) EmptyInbox(ctx context.Context, pipelineID int32) error {
@@ -107,7 +108,7 @@ func (q *Queries) InboxHasRows(ctx context.Context, pipelineID int32) (bool, err
 
 const inboxHeads = `-- name: InboxHeads :many
 
-SELECT r.key, r.seq, r.digest, r.gone, r.version, r.replayed
+SELECT r.key, r.seq, r.digest, r.gone, r.version, r.replayed, (r.problem IS NULL)::boolean AS sound
 FROM unnest($1::text[]) k(key), LATERAL (
     SELECT pipeline_id, seq, digest, taken_at, size, vertices, gone, keyless, replayed, key, version, vals, geom, problem, raw FROM georefresh.inbox_row i WHERE i.pipeline_id = $2 AND i.key = k.key LIMIT 1) r
 `
@@ -119,6 +120,7 @@ type InboxHeadsRow struct {
 	Gone     bool
 	Version  string
 	Replayed bool
+	Sound    bool
 }
 
 // Look-ups by key are lateral with a limit, which keeps the planner to the index
@@ -139,6 +141,7 @@ func (q *Queries) InboxHeads(ctx context.Context, keys []string, pipelineID int3
 			&i.Gone,
 			&i.Version,
 			&i.Replayed,
+			&i.Sound,
 		); err != nil {
 			return nil, err
 		}

@@ -62,6 +62,10 @@ WITH backlogs AS (
 definitions AS (
     DELETE FROM georefresh.definition d
     WHERE d.pipeline_id = $1 AND d.number < (SELECT definition - 1000 FROM georefresh.pipeline WHERE id = $1)),
+samples AS (
+    DELETE FROM georefresh.sample s
+    WHERE s.pipeline_id = $1 AND s.batch < (SELECT max(l.batch) FROM georefresh.sample l WHERE l.pipeline_id = $1)
+      AND (SELECT b.smoke_failure IS NOT NULL FROM georefresh.batch b WHERE b.pipeline_id = s.pipeline_id AND b.number = s.batch)),
 consumers AS (
     DELETE FROM georefresh.consumer c
     WHERE c.pipeline_id = $1 AND c.seen_at < now() - $2::interval)

@@ -255,6 +255,7 @@ func (q *Queries) UndoneKeys(ctx context.Context, byGate string, pipelineID int3
 
 const versionsLost = `-- name: VersionsLost :one
 SELECT coalesce((SELECT max(b.number) FROM georefresh.batch b WHERE b.pipeline_id = $1 AND b.kind = 'load'), 0)::bigint AS loaded,
+    coalesce((SELECT max(s.batch) FROM georefresh.sample s WHERE s.pipeline_id = $1), 0)::bigint AS unkept,
     coalesce(greatest(
         (SELECT min(b.number) - 1 FROM georefresh.batch b WHERE b.pipeline_id = $1),
         (SELECT max(b.number) FROM georefresh.batch b
@@ -264,13 +265,14 @@ SELECT coalesce((SELECT max(b.number) FROM georefresh.batch b WHERE b.pipeline_i
 
 type VersionsLostRow struct {
 	Loaded int64
+	Unkept int64
 	Pruned int64
 }
 
-// The last batch of a first load, and the last whose versions have been pruned; or 0.
+// The last batch of a first load, the last that kept no versions, and the last whose versions have been pruned; or 0.
 func (q *Queries) VersionsLost(ctx context.Context, pipelineID int32) (VersionsLostRow, error) {
 	row := q.db.QueryRow(ctx, versionsLost, pipelineID)
 	var i VersionsLostRow
-	err := row.Scan(&i.Loaded, &i.Pruned)
+	err := row.Scan(&i.Loaded, &i.Unkept, &i.Pruned)
 	return i, err
 }

@@ -14,6 +14,7 @@ const (
 	KindBackfill = "backfill"
 	KindQueue    = "queue"
 	KindRollback = "rollback"
+	KindExpiry   = "expiry" // deletes the rows that have outlived target.expire_after
 	KindRepair   = "repair" // a backfill of the keys that have drifted
 	KindLoad     = "load"   // a part of a first load
 	KindPurge    = "purge"  // writes no row, and dirties the whole layer

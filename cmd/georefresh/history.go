@@ -83,6 +83,8 @@ func printHistory(w io.Writer, h lineage.History) {
 		fmt.Fprintln(w, "There are earlier versions; --limit 0 lists all.")
 	case h.CutBy == lineage.CutByLoad:
 		fmt.Fprintf(w, "The history is complete after batch %d, the last of a first load, which keeps no versions.\n", h.CompleteAfter)
+	case h.CutBy == lineage.CutBySetting:
+		fmt.Fprintf(w, "The history is complete after batch %d, the last under `keep_versions: false`.\n", h.CompleteAfter)
 	case h.CutBy == lineage.CutByRetention:
 		fmt.Fprintf(w, "The history is complete after batch %d; the versions up to that one are past the retention.\n", h.CompleteAfter)
 	}

@@ -15,6 +15,8 @@ func moveCheckpoint(ctx context.Context, b *batch) error {
 			return err
 		}
 		return b.q.DeleteBacklog(ctx, b.backlog.ID)
+	case b.expiring():
+		return b.q.DeleteBacklog(ctx, b.backlog.ID)
 	case b.change.FromVersion == nil:
 		return nil
 	}

@@ -42,6 +42,9 @@ func compare(ctx context.Context, b *batch) error {
 	if err := pg.ExecAll(ctx, b.tx, sqlc.CreateDelta); err != nil {
 		return err
 	}
+	if b.expiring() {
+		return b.compareExpired(ctx)
+	}
 	overtaken, err := b.overtaken(ctx)
 	if err != nil {
 		return err

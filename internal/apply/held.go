@@ -18,12 +18,16 @@ import (
 type HeldError struct {
 	// Deletes and Rows are set for a mass delete.
 	Deletes, Rows int64
-	Gates         []gate.Objection
+	// Part is set where they are of the parts that shrink, and is the first of those.
+	Part  string
+	Gates []gate.Objection
 }
 
 func (h *HeldError) Error() string {
 	var reasons []string
-	if h.Deletes > 0 {
+	if h.Part != "" {
+		reasons = append(reasons, fmt.Sprintf("the file would delete %d of the %d rows in the parts that it shrinks, such as %.80q", h.Deletes, h.Rows, h.Part))
+	} else if h.Deletes > 0 {
 		reasons = append(reasons, MassDelete(h.Deletes, h.Rows).Reason)
 	}
 	for _, o := range h.Gates {

@@ -21,7 +21,7 @@ func MassDelete(deletes, rows int64) gate.Objection {
 // judges the whole backlog: by what the source foretold, or else by what this
 // batch and the earlier ones add up to.
 func holdMassDeletes(ctx context.Context, b *batch) error {
-	if b.firstLoad || b.backlog.Kind == sqlc.KindQueue || b.backlog.Kind == sqlc.KindRollback {
+	if b.firstLoad || b.backlog.Kind == sqlc.KindQueue || b.rollingBack() || b.expiring() {
 		return nil
 	}
 	deletes, err := b.countDeletes(ctx)
@@ -51,6 +51,9 @@ func (b *batch) countDeletes(ctx context.Context) (int64, error) {
 // them as rejected. It writes only the delta.
 func (b *batch) judgeDeletes(ctx context.Context, deletes int64) (rowsAreBack bool, err error) {
 	held := &HeldError{Deletes: max(b.backlog.ExpectedDeletes, b.backlog.Deleted+deletes), Rows: b.backlog.LayerRows}
+	if err := b.weighParts(ctx, deletes, held); err != nil {
+		return false, err
+	}
 	needsWord := b.Config.Hold.Exceeds(held.Deletes, held.Rows)
 	if !needsWord && deletes > 0 && b.backlog.Kind == sqlc.KindBackfill {
 		if needsWord, err = b.q.DeletesRejected(ctx, b.Pipeline.ID); err != nil {

@@ -8,7 +8,7 @@ func clearLetters(ctx context.Context, b *batch) error {
 	if onFile, err := b.draftLetters(ctx); err != nil || !onFile {
 		return err
 	}
-	if b.rollingBack() { // which has not read the source
+	if b.rollingBack() || b.expiring() { // which have not read the source
 		return b.q.ClearRollbackLetters(ctx, b.Pipeline.ID)
 	}
 	return b.q.ClearLetters(ctx, b.Pipeline.ID)

@@ -57,7 +57,7 @@ func (b *batch) lastTry() (deletes, others bool) {
 	if b.rollingBack() {
 		return b.change.Slow, b.change.Slow
 	}
-	return true, b.backlog.Kind == sqlc.KindQueue
+	return true, b.backlog.Kind == sqlc.KindQueue || b.replacing()
 }
 
 // write runs one statement, and marks the rows that the table refuses.

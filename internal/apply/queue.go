@@ -13,6 +13,9 @@ func queueRows(ctx context.Context, b *batch) error {
 	if b.rollingBack() {
 		return queueUndone(ctx, b)
 	}
+	if b.expiring() {
+		return nil
+	}
 	// A refresh that leaves the checkpoint where it is has taken its keys from the queue.
 	revisiting := b.backlog.Kind == sqlc.KindRefresh && bytes.Equal(b.change.Checkpoint, b.Pipeline.Checkpoint)
 	read := sqlc.DequeueParams{PipelineID: b.Pipeline.ID, Stage: b.stage.Number, WithDeletes: revisiting}

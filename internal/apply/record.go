@@ -53,10 +53,16 @@ func record(ctx context.Context, b *batch) error {
 	})
 }
 
+// sampleRows is how many rows the smoke test reads back of a batch that keeps no versions.
+const sampleRows = 100
+
 // keepVersions saves what the batch replaced. A first load replaces nothing.
 func keepVersions(ctx context.Context, b *batch) error {
 	if b.firstLoad {
 		return nil
+	}
+	if !b.Config.KeepVersions {
+		return b.q.KeepSample(ctx, b.Pipeline.ID, b.number, sampleRows)
 	}
 	return b.q.KeepVersions(ctx, b.Pipeline.ID, b.number)
 }

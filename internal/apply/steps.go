@@ -8,6 +8,9 @@ type step func(context.Context, *batch) error
 // steps is the transaction, in order. A new concern is a file with its step, and a line here.
 var steps = []step{
 	compare,
+	leaveUndelivered,
+	keepFirstRows,
+	leaveExpired,
 	landUnsnapped,
 
 	// The hold sees what would be written, and the gates what has been. Each may take rows out of that, or return a *HeldError.
@@ -18,6 +21,7 @@ var steps = []step{
 	gated(merge),
 
 	// From here on, the delta says what was written and what was refused.
+	checkExpired,
 	clearLetters,
 	queueRows,
 	markUnsnapped,

@@ -54,6 +54,11 @@ func (t Trial) Run(ctx context.Context, tx pgx.Tx) (v Verdict, err error) {
 	if err := b.fillDelta(ctx, sqlc.TrialRows, []int32{}); err != nil {
 		return v, err
 	}
+	for _, leave := range []step{keepFirstRows, leaveExpired} {
+		if err := leave(ctx, b); err != nil {
+			return v, err
+		}
+	}
 	if err := t.passOverWritten(ctx, b); err != nil {
 		return v, err
 	}

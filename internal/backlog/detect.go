@@ -44,6 +44,9 @@ type Next struct {
 // CaughtUp reports whether all that was committed in the source before a time,
 // by the state's clock, has been applied, but for what backpressure puts off.
 func CaughtUp(ctx context.Context, p *pipeline.Pipeline, since time.Time) (bool, error) {
+	if p.Config.Target.Replaces() { // each file is a backlog of its own, and only Detect finds that none is left
+		return false, nil
+	}
 	q := sqlc.New(p.DB)
 	now, err := q.PipelineByID(ctx, p.State.ID)
 	if err != nil || now.Baseline != sqlc.BaselineDone || behind(now, since) {
@@ -51,8 +54,11 @@ func CaughtUp(ctx context.Context, p *pipeline.Pipeline, since time.Time) (bool,
 	}
 	current := *p
 	current.State = now
-	due, err := queueIsDue(ctx, &current)
-	return !due, err
+	if due, err := queueIsDue(ctx, &current); err != nil || due {
+		return false, err
+	}
+	due, err := hasExpired(ctx, p, since)
+	return !due && err == nil, err
 }
 
 func behind(state sqlc.Pipeline, since time.Time) bool {
@@ -73,10 +79,13 @@ func Detect(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, since t
 	if err != nil {
 		return Next{}, err
 	}
-	if since.IsZero() {
+	byFile := p.Config.Target.Replaces()
+	switch {
+	case byFile: // a backfill takes no file then, so its run applies them here too
+	case since.IsZero():
 		return fromQueue(ctx, p)
-	} else if !behind(p.State, since) && len(revisits) == 0 {
-		return fromQueueInTurn(ctx, p)
+	case !behind(p.State, since) && len(revisits) == 0:
+		return afterCapture(ctx, p, since)
 	}
 	next, err := fromCapture(ctx, p, run, revisits, recentDeletes)
 	switch gap := source.AsGap(err); {
@@ -86,6 +95,8 @@ func Detect(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, since t
 		return Next{}, ExplainGap(p, gap)
 	case errors.Is(err, apply.ErrLost), errors.Is(err, errGrown):
 		return Next{}, nil
+	case err == nil && next.Change == 0 && byFile:
+		return afterCapture(ctx, p, since)
 	case err == nil && next.Change == 0:
 		next.CaughtUp, err = CaughtUp(ctx, p, since)
 	}

@@ -146,6 +146,9 @@ func (p *planner) store(ctx context.Context, s source.Selection, rows int) error
 // sweepTarget plans the keys that the target has and no range will bring. It
 // asks the source for them by name, since two servers may order keys differently.
 func (p *planner) sweepTarget(ctx context.Context) error {
+	if p.Config.Target.Appends() { // they stay
+		return nil
+	}
 	limit := p.Config.Batch.Rows
 	var after *string
 	var strays []string
@@ -191,6 +194,9 @@ func (p *planner) missing(ctx context.Context, keys []string) (missing []string,
 		return nil, 0, nil
 	}
 	missing, err = p.Source.Missing(ctx, keys, p.filter)
+	if err == nil && p.Config.Target.Replaces() { // a file that is still to be applied is left to its refresh
+		missing, err = sqlc.New(p.DB).WithoutUndelivered(ctx, missing, p.State.ID, p.State.Checkpoint)
+	}
 	if err == nil && p.State.Baseline != sqlc.BaselineDone { // a baseline leaves rejected deletes as they are
 		missing, err = sqlc.New(p.DB).WithoutRejected(ctx, missing, p.State.ID)
 	}

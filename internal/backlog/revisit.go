@@ -2,6 +2,7 @@ package backlog
 
 import (
 	"context"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -25,7 +26,7 @@ func revisitsAfter(ctx context.Context, p *pipeline.Pipeline, after string) (key
 		if err := pg.ExecAll(ctx, tx, "SET LOCAL enable_sort = off"); err != nil {
 			return err
 		}
-		keys, err = sqlc.New(tx).RevisitsAfter(ctx, p.State.ID, after, int32(p.Config.Batch.Rows))
+		keys, err = sqlc.New(tx).RevisitsAfter(ctx, p.State.ID, after, int32(p.Config.UndoBatch().Rows))
 		return err
 	})
 	return keys, err
@@ -34,12 +35,18 @@ func revisitsAfter(ctx context.Context, p *pipeline.Pipeline, after string) (key
 // revisitPage makes a page of them, which leaves the checkpoint where it is.
 func revisitPage(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, keys []string) (page source.Page, err error) {
 	if p.Config.Source.Carries() { // a file that puts things right must reach the inbox first
-		_, err = nextPage(ctx, p, run)
+		page, err = nextPage(ctx, p, run)
 	} else if err = grow(ctx, p, run); err == nil {
 		err = p.Capture.Verify(ctx, p.State.Checkpoint)
 	}
 	if err != nil {
 		return page, err
+	}
+	if p.Config.Target.Replaces() { // that file goes with them, or its parts would be a mix
+		if page.Keys = slices.Compact(slices.Sorted(slices.Values(append(page.Keys, keys...)))); page.Next == nil {
+			page.Next = p.State.Checkpoint
+		}
+		return page, nil
 	}
 	n, err := p.Source.Fit(ctx, keys, p.Config.Batch.Bytes)
 	return source.Page{Keys: keys[:n], Next: p.State.Checkpoint, More: true}, err

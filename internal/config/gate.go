@@ -64,6 +64,9 @@ func (g Gate) Holds() bool { return g.Action == GateHold }
 
 // HoldsDeletes reports whether the hold or a gate would stop the delete of so many of a layer's rows.
 func (p *Pipeline) HoldsDeletes(deletes, rows int64) bool {
+	if p.Target.Appends() { // it carries out none
+		return false
+	}
 	return p.Hold.Exceeds(deletes, rows) || slices.ContainsFunc(p.Gates, func(g Gate) bool {
 		return g.Type == GateDeletes && g.Holds() && Hold{Share: g.Share, MinRows: g.MinRows}.Exceeds(deletes, rows)
 	})

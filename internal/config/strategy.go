@@ -87,6 +87,9 @@ func (r *reader) replacing(at string, p *Pipeline) {
 	case p.Source.Contents == ContentsSnapshot:
 		r.reportf(at+".source.contents", "a snapshot is the whole layer; leave this out, since replace_partition takes each file once")
 	}
+	if p.Backpressure.Mode == Shed {
+		r.reportf(at+".backpressure.mode", "shed does not go with replace_partition, which makes each part equal to its file")
+	}
 	r.required(at+".target.replace_by", p.Target.ReplaceBy)
 	within(r, at+".target.replace_limit", p.Target.FileLimit(), 1, 5_000_000)
 	r.absent(at+".source", "does not go with replace_partition, under which the last file to arrive counts", "version")

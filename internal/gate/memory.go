@@ -81,6 +81,8 @@ func (m *memory) resume(b Batch, held bool) *span {
 	switch b.Backlog.Kind {
 	case sqlc.KindBackfill:
 		s = &m.Backfill
+	case sqlc.KindExpiry: // it is no part of any change, so its span is not kept
+		return &span{}
 	case sqlc.KindRollback:
 		m.Refresh, m.Backfill = span{}, span{}
 	case sqlc.KindQueue:

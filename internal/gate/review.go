@@ -62,7 +62,7 @@ func (r *Review) Judge(ctx context.Context, b Batch) (v Verdict, err error) {
 	if err != nil {
 		return v, err
 	}
-	exempt := b.Backlog.Kind == sqlc.KindRollback
+	exempt := b.Backlog.Kind == sqlc.KindRollback || b.Backlog.Kind == sqlc.KindExpiry
 	for _, g := range r.gates {
 		if kind := kinds[g.Type]; exempt && !kind.totals || kind.compares && b.Pipeline.Baseline == sqlc.BaselineLoading {
 			continue

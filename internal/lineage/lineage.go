@@ -36,6 +36,7 @@ type History struct {
 const (
 	CutByLoad      = "first load"
 	CutByRetention = "retention"
+	CutBySetting   = "keep_versions"
 )
 
 // Found is the operation of a row that was there, and whose own write has no version.
@@ -66,6 +67,9 @@ type Version struct {
 // Of returns up to limit versions of a key, or all for 0. The key is in the form that [pg.Key] describes.
 func Of(ctx context.Context, p *pipeline.Pipeline, key string, limit int) (History, error) {
 	h := History{Pipeline: p.Config.Name, Versions: []Version{}}
+	if !p.Config.KeepVersions {
+		return h, fault.Permanentf("turn that on for the batches to come, or set target.history", "%s has `keep_versions: false`, so it keeps no versions", h.Pipeline)
+	}
 	err := pg.Read(ctx, p.DB, func(tx pgx.Tx) error {
 		spellings, err := p.Target.Spellings(ctx, tx, key)
 		if fault.OfRow(err) {
@@ -76,14 +80,17 @@ func Of(ctx context.Context, p *pipeline.Pipeline, key string, limit int) (Histo
 		}
 		h.Key = pg.ShowKey(spellings[0])
 		r := &reader{Pipeline: p, tx: tx, q: sqlc.New(tx), layouts: map[int32]*layout.Layout{p.State.Definition: p.Layout}}
-		if h.Versions, err = r.versions(ctx, spellings, limit); err != nil {
+		lost, err := r.q.VersionsLost(ctx, p.State.ID)
+		if err != nil {
 			return err
 		}
-		lost, err := r.q.VersionsLost(ctx, p.State.ID)
-		switch h.CompleteAfter = max(lost.Loaded, lost.Pruned); h.CompleteAfter {
+		h.Versions, err = r.versions(ctx, spellings, limit, lost.Unkept)
+		switch h.CompleteAfter = max(lost.Loaded, lost.Unkept, lost.Pruned); h.CompleteAfter {
 		case 0:
 		case lost.Loaded:
 			h.CutBy = CutByLoad
+		case lost.Unkept:
+			h.CutBy = CutBySetting
 		default:
 			h.CutBy = CutByRetention
 		}

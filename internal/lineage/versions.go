@@ -10,8 +10,8 @@ import (
 )
 
 // versions pairs each write with the row that the next one replaced, or that the target has now.
-// It may return more than the limit.
-func (r *reader) versions(ctx context.Context, spellings []string, limit int) ([]Version, error) {
+// It may return more than the limit. It stops at the batch unkept, before which no write can be paired.
+func (r *reader) versions(ctx context.Context, spellings []string, limit int, unkept int64) ([]Version, error) {
 	next, err := r.current(ctx, spellings[0])
 	if err != nil {
 		return nil, err
@@ -22,6 +22,9 @@ func (r *reader) versions(ctx context.Context, spellings []string, limit int) ([
 	}
 	versions := []Version{}
 	for _, w := range writes {
+		if w.Number <= unkept {
+			break
+		}
 		v := Version{Operation: w.operation(), Active: w.NewActive}
 		v.writtenBy(w.BatchKey, &w.record)
 		if w.NewActive != nil && next.Active != nil && next.Batch != nil && *next.Batch == w.BatchKey {

@@ -54,7 +54,7 @@ func (r *Runtime) draft(ctx context.Context, settings *config.Pipeline, old *Pip
 	if err := p.CheckProperties(); err != nil {
 		return nil, err
 	}
-	if err := p.Target.CheckTime(); err != nil {
+	if err := cmp.Or(p.Target.CheckTime(), p.Target.CheckParts()); err != nil {
 		return nil, err
 	}
 	if err := p.Target.CheckPartition(); err != nil {

@@ -21,6 +21,8 @@ func refusef(format string, args ...any) error { return &RefusedError{fmt.Sprint
 // Check returns a [*RefusedError] unless the pipeline, in the state now, can go back to a batch. It changes nothing.
 func Check(ctx context.Context, db pg.DB, p *pipeline.Pipeline, now sqlc.Pipeline, to int64) error {
 	switch {
+	case !p.Config.KeepVersions:
+		return refusef("%s has `keep_versions: false`, so there are no old versions to go back to", now.Name)
 	case !p.Defined() || now.LastBatch == 0:
 		return refusef("%s has no batches, so there is nothing to roll back", now.Name)
 	case now.Baseline == sqlc.BaselineLoading:
@@ -56,11 +58,13 @@ func horizon(ctx context.Context, q *sqlc.Queries, p *pipeline.Pipeline, now sql
 		return 0, "", err
 	}
 	reshaped, err := q.FirstBatchUnder(ctx, now.ID, past.since)
-	switch earliest = max(lost.Loaded, lost.Pruned, reshaped); earliest {
+	switch earliest = max(lost.Loaded, lost.Unkept, lost.Pruned, reshaped); earliest {
 	case 0:
 		obstacle = "batches are numbered from 1"
 	case lost.Loaded:
 		obstacle = "a first load keeps no old versions"
+	case lost.Unkept:
+		obstacle = fmt.Sprintf("batch %d was applied under `keep_versions: false`", lost.Unkept)
 	case lost.Pruned:
 		obstacle = fmt.Sprintf("old versions are kept only for the retention, which is %s", p.Config.Retention)
 	default:

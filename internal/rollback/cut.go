@@ -45,7 +45,7 @@ func (w *walk) cut(ctx context.Context, last bool, query string, arg int64) erro
 		Key  string
 		Size int64
 	}
-	limit := w.Config.Batch
+	limit := w.Config.UndoBatch()
 	var rows []row
 	for {
 		more, err := pg.Structs[row](ctx, w.tx, fmt.Sprintf("FETCH %d FROM undone", limit.Rows-len(rows)), pgx.QueryExecModeDescribeExec)

@@ -87,21 +87,27 @@ func testLoad(ctx context.Context, tx pgx.Tx, p *pipeline.Pipeline, state sqlc.P
 	return "", nil
 }
 
+// missing is the problem of a row that is not there.
+const missing = "is missing"
+
 const readBack = `
 SELECT key, problem FROM (
 	SELECT v.key, t.batch, CASE
 			WHEN v.new_active IS NULL THEN CASE WHEN t.active IS NOT NULL THEN 'is still there' END
-			WHEN t.active IS NULL THEN 'is missing'
+			WHEN t.active IS NULL THEN '` + missing + `'
 			WHEN t.active AND NOT t.valid AND NOT $3 THEN 'has an invalid geometry'
 			WHEN t.active <> v.new_active OR georefresh.row_hash(t.vals, t.geom) <> v.new_hash THEN 'has another checksum'
 		END AS problem
-	FROM georefresh.version v LEFT JOIN %s t ON true
-	WHERE v.pipeline_id = $1 AND v.batch = $2
+	FROM (
+		SELECT key, new_active, new_hash FROM georefresh.version WHERE pipeline_id = $1 AND batch = $2
+		UNION ALL
+		SELECT unnest(keys), unnest(new_active), unnest(new_hash) FROM georefresh.sample WHERE pipeline_id = $1 AND batch = $2
+	) v LEFT JOIN %s t ON true
 	OFFSET 0) r
 WHERE problem IS NOT NULL
   AND coalesce((SELECT number FROM georefresh.batch b WHERE b.pipeline_id = $1 AND b.key = r.batch), 0) <= $2`
 
-// testBatch reads back each row that the batch wrote, unless a later batch has written it again.
+// testBatch reads back each row that the batch wrote, or a sample if it kept no versions, unless a later batch has written it again.
 func testBatch(ctx context.Context, tx pgx.Tx, p *pipeline.Pipeline, b sqlc.Batch) (string, error) {
 	if b.Definition != p.State.Definition || b.Inserted+b.Updated+b.Deleted == 0 {
 		return "", nil
@@ -121,10 +127,14 @@ func testBatch(ctx context.Context, tx pgx.Tx, p *pipeline.Pipeline, b sqlc.Batc
 	if err != nil {
 		return "", err
 	}
+	unrecorded, err := sqlc.New(tx).DeletedUnrecorded(ctx, b.PipelineID, b.Number)
+	if err != nil {
+		return "", err
+	}
 	slices.Sort(later)
 	suspects = slices.DeleteFunc(suspects, func(s suspect) bool {
 		_, found := slices.BinarySearch(later, s.Key)
-		return found
+		return found || unrecorded && s.Problem == missing
 	})
 	if len(suspects) == 0 {
 		return "", nil

@@ -82,7 +82,8 @@ func (t *Table) convert(c pg.Column, f, old layout.Field, earlier *Table) []stri
 	case isGeometry && c.IsSpatial() && now.Kind == "Multi"+was.Kind && was.Dimensions == now.Dimensions:
 		using = fmt.Sprintf("ST_Multi(ST_Transform(%s::geometry, %d))::%s", pg.Name(c.Name), t.Settings.SRID, f.Bare)
 	case f.From == old.From && f.Expression == old.Expression && t.Layout.InputType(f.From) == earlier.Layout.InputType(f.From),
-		slices.Contains(t.Layout.Key.Names(), f.Name):
+		slices.Contains(t.Layout.Key.Names(), f.Name),
+		t.Settings.Appends(): // no backfill would write them again
 		// They are the same values. One that does not convert now would be a dead letter
 		// later, with its last good version gone, so it is better that the edit fails.
 		using = pg.Name(c.Name) + "::" + f.Cast()

@@ -55,7 +55,7 @@ func (t *Table) Setup(ctx context.Context, db pg.DB, earlier *Table) (Setup, err
 	}
 	before, after, err := t.view(ctx, db, columns, len(reshape) > 0, len(add) > 0)
 	return Setup{
-		Statements: slices.Concat(before, reshape, add, t.key(existing, earlier), after),
+		Statements: slices.Concat(before, reshape, add, t.key(existing, earlier), t.strategyIndexes(existing.Indexes), after),
 		Reshapes:   len(reshape) > 0 && !t.onlyLengthens(existing, earlier),
 	}, err
 }
@@ -111,10 +111,10 @@ func (t *Table) createTable() []string {
 	for _, c := range t.columns() {
 		lines = append(lines, pg.Name(c.Name)+" "+c.Type)
 	}
-	return []string{
+	return append([]string{
 		fmt.Sprintf("CREATE TABLE %s (\n\t%s,\n\tPRIMARY KEY %s\n)%s", t.Name(), strings.Join(lines, ",\n\t"), t.keyColumns(), t.partitionBy()),
 		"COMMENT ON TABLE " + t.Name() + " IS " + pg.Literal(layout.OwnedComment),
-	}
+	}, t.strategyIndexes(nil)...)
 }
 
 // key makes the key unique, so that a row can be found by it.

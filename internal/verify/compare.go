@@ -67,7 +67,8 @@ func (v *Verification) Compare(ctx context.Context, number int64) (c Compared, e
 // sweep notes the target's keys in a span that the source lacks. It asks for them
 // by name, since the source may have them in another of its ranges.
 func (v *Verification) sweep(ctx context.Context, span target.Span, met map[string]bool) error {
-	for limit, more := v.Config.Batch.Rows, true; more; {
+	// Under append those are the rows that the source has forgotten, of which there may be any number.
+	for limit, more := v.Config.Batch.Rows, !v.Config.Target.Appends(); more; {
 		var keys []string
 		err := pg.Read(ctx, v.DB, func(tx pgx.Tx) (err error) {
 			keys, err = v.Target.KeysIn(ctx, tx, span, limit)

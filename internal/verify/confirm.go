@@ -14,7 +14,7 @@ import (
 // If a repair is to follow, the channels are not told of the drift at once.
 func (v *Verification) Confirm(ctx context.Context, repair bool) (Verdict, error) {
 	var gap *source.GapError
-	for _, again := range []bool{false, true} {
+	for _, again := range v.rereads() {
 		if err := v.reread(ctx, again); err != nil {
 			return Verdict{}, err
 		}

@@ -25,6 +25,9 @@ func (v *Verification) transformed(ctx context.Context, s source.Selection, slow
 		if err := (transform.Job{Config: v.Config, Reader: v.Source, Target: v.Target, Selected: s, Slow: slow}).Try(ctx, tx); err != nil {
 			return err
 		}
+		if err := v.leaveExpired(ctx, tx); err != nil {
+			return err
+		}
 		if err := fn(tx); err != nil {
 			return fmt.Errorf("reading the target %s: %w", v.Layout.Target, err)
 		}

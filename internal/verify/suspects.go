@@ -47,6 +47,9 @@ func (v *Verification) reread(ctx context.Context, again bool) error {
 		if err := v.q.MoveSuspects(ctx, inFlight, v.stored.ID, moving); err != nil {
 			return err
 		}
+		if err := v.doubtAppended(ctx, restated); err != nil {
+			return err
+		}
 		return v.doubtUnmentioned(ctx, absent)
 	})
 }

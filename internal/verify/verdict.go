@@ -51,7 +51,7 @@ func (v *Verification) conclude(ctx context.Context, repairing bool) (verdict Ve
 	}
 	verdict.ChecksumOff = v.stored.Surplus != 0
 	settled := inFlight
-	if v.Config.Source.Partial() {
+	if !v.vouches() {
 		settled = inherited
 	}
 	switch {
@@ -59,7 +59,7 @@ func (v *Verification) conclude(ctx context.Context, repairing bool) (verdict Ve
 	case addsUp(sure, v.stored.Surplus-doubts):
 		settled = drift
 	default:
-		verdict.Unexplained = v.Config.Source.Partial()
+		verdict.Unexplained = !v.vouches()
 	}
 
 	for _, g := range groups {

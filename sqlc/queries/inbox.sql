@@ -11,7 +11,8 @@ INSERT INTO georefresh.inbox (pipeline_id, shape) VALUES ($1, $2) ON CONFLICT (p
 DELETE FROM georefresh.inbox WHERE pipeline_id = $1;
 
 -- name: EmptyInbox :exec
-DELETE FROM georefresh.inbox_row WHERE pipeline_id = $1;
+WITH parts AS (DELETE FROM georefresh.inbox_part p WHERE p.pipeline_id = $1)
+DELETE FROM georefresh.inbox_row i WHERE i.pipeline_id = $1;
 
 -- name: AdvanceInbox :exec
 UPDATE georefresh.inbox
@@ -28,7 +29,7 @@ SELECT EXISTS (SELECT FROM georefresh.inbox_row WHERE pipeline_id = $1 AND NOT g
 -- while a first delivery outgrows the table's statistics.
 
 -- name: InboxHeads :many
-SELECT r.key, r.seq, r.digest, r.gone, r.version, r.replayed
+SELECT r.key, r.seq, r.digest, r.gone, r.version, r.replayed, (r.problem IS NULL)::boolean AS sound
 FROM unnest(@keys::text[]) k(key), LATERAL (
     SELECT * FROM georefresh.inbox_row i WHERE i.pipeline_id = @pipeline_id AND i.key = k.key LIMIT 1) r;
 

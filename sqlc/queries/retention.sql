@@ -27,6 +27,10 @@ WITH backlogs AS (
 definitions AS (
     DELETE FROM georefresh.definition d
     WHERE d.pipeline_id = @pipeline_id AND d.number < (SELECT definition - 1000 FROM georefresh.pipeline WHERE id = @pipeline_id)),
+samples AS (
+    DELETE FROM georefresh.sample s
+    WHERE s.pipeline_id = @pipeline_id AND s.batch < (SELECT max(l.batch) FROM georefresh.sample l WHERE l.pipeline_id = @pipeline_id)
+      AND (SELECT b.smoke_failure IS NOT NULL FROM georefresh.batch b WHERE b.pipeline_id = s.pipeline_id AND b.number = s.batch)),
 consumers AS (
     DELETE FROM georefresh.consumer c
     WHERE c.pipeline_id = @pipeline_id AND c.seen_at < now() - @abandoned_after::interval)

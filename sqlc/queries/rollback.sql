@@ -1,6 +1,7 @@
 -- name: VersionsLost :one
--- The last batch of a first load, and the last whose versions have been pruned; or 0.
+-- The last batch of a first load, the last that kept no versions, and the last whose versions have been pruned; or 0.
 SELECT coalesce((SELECT max(b.number) FROM georefresh.batch b WHERE b.pipeline_id = $1 AND b.kind = 'load'), 0)::bigint AS loaded,
+    coalesce((SELECT max(s.batch) FROM georefresh.sample s WHERE s.pipeline_id = $1), 0)::bigint AS unkept,
     coalesce(greatest(
         (SELECT min(b.number) - 1 FROM georefresh.batch b WHERE b.pipeline_id = $1),
         (SELECT max(b.number) FROM georefresh.batch b

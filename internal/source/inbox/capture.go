@@ -88,7 +88,13 @@ func (i *Inbox) Start(ctx context.Context) (source.Checkpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(checkpoint{Edition: s.Edition, mark: mark{s.LastSeq, s.Position}})
+	start := mark{s.LastSeq, s.Position}
+	if i.Pipeline.Target.Replaces() { // a file that was held is not the baseline's to apply, range by range
+		if start, _, err = i.applied(ctx, i.db(), s); err != nil {
+			return nil, err
+		}
+	}
+	return json.Marshal(checkpoint{Edition: s.Edition, mark: start})
 }
 
 // Mend implements [source.Mender]. It goes past a gap only if that has been reported before.
@@ -183,6 +189,9 @@ func (i *Inbox) nextPage(ctx context.Context, c *checkpoint, s *state, limit con
 
 // cutPage moves a checkpoint past the next keys before its Until.
 func (i *Inbox) cutPage(ctx context.Context, c *checkpoint, limit config.Batch) (page source.Page, err error) {
+	if i.Pipeline.Target.Replaces() {
+		limit = unlimited
+	}
 	rows, err := sqlc.New(i.db()).InboxPage(ctx, sqlc.InboxPageParams{PipelineID: i.ID, After: c.Seq, Until: c.Until.Seq, Most: int32(limit.Rows + 1)})
 	var size config.Bytes
 	for n, row := range rows {

@@ -50,7 +50,7 @@ func (i *Inbox) checkReplaceable(ctx context.Context, s *state) error {
 	if s == nil || i.Pipeline.Source.Contents == config.ContentsSnapshot {
 		return nil
 	}
-	if has, err := sqlc.New(i.db()).InboxHasRows(ctx, i.ID); err != nil || !has {
+	if has, err := sqlc.New(i.db()).InboxHasRows(ctx, i.ID); err != nil || !has && (!i.letsGo() || s.LastSeq == 0) {
 		return err
 	}
 	return fault.Permanentf(fmt.Sprintf("undo the edit, or run `georefresh remove %s` to begin again with what the source still has", i.Pipeline.Name),

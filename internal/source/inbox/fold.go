@@ -37,7 +37,7 @@ func (m *merger) date(e *entry) {
 
 // fold applies an entry to its key's slot.
 func (m *merger) fold(s *slot, e *entry) {
-	if isStale(s, e) {
+	if m.keepsFirst(s, e) || isStale(s, e) {
 		return
 	}
 	version := cmp.Or(e.version, s.Version)
@@ -52,7 +52,7 @@ func (m *merger) fold(s *slot, e *entry) {
 	values, digest := e.row()
 	// The target may have a row that the inbox has never heard of, so its delete counts too.
 	if e.gone != s.Gone || digest != s.Digest || e.keyless || s.Seq == 0 {
-		s.changed, s.Gone, s.Digest = true, e.gone, digest
+		s.changed, s.Gone, s.Digest, s.Sound = true, e.gone, digest, e.problem == ""
 	} else if s.changed {
 		return
 	}

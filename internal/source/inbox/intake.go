@@ -71,6 +71,9 @@ func (i *Inbox) takeAsked(ctx context.Context, s *state, ask Ask, how manner) er
 		}
 	}
 	ask.Known = s.shape.known
+	if i.Pipeline.Target.Replaces() {
+		return i.takeOne(ctx, s, ask, how)
+	}
 	return i.origin.Deliver(ctx, ask, func(d Delivery) error { return i.take(ctx, s, d, how) })
 }
 
@@ -137,6 +140,12 @@ func (i *Inbox) take(ctx context.Context, s *state, d Delivery, how manner) erro
 
 		m := newMerger(tx, i.ID, newTypist(s.shape, i.Pipeline, i.reads), now.LastSeq, d)
 		m.watchColumns = how != starting && !d.Tabular
+		if m.parts, err = i.partsOf(ctx, tx, s, d); err == nil && i.Pipeline.Target.Appends() {
+			m.settled, err = i.settled(ctx, tx, s)
+		}
+		if err != nil {
+			return err
+		}
 		if err := m.run(ctx, d); err != nil {
 			return err
 		}

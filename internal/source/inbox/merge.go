@@ -26,6 +26,10 @@ type merger struct {
 	snapshot bool
 	// Rows above began are this delivery's. seq is the last number that it has given out.
 	began, seq int64
+	// settled is where a snapshot's deletes end. Under append, the rows above it are yet to be applied.
+	settled int64
+	// parts is set where the snapshot is only of some parts of the layer.
+	parts *parts
 	// met has the numbers of the earlier rows that a snapshot has too, a bit for each.
 	met map[int64]uint64
 	// watchColumns looks for whole rows that would erase a value by lacking its column, which is then dropped.
@@ -40,12 +44,15 @@ type merger struct {
 }
 
 func newMerger(tx pgx.Tx, pipeline int32, t *typist, seq int64, d Delivery) *merger {
-	return &merger{typist: t, tx: tx, pipeline: pipeline, snapshot: d.Snapshot, began: seq, seq: seq, met: map[int64]uint64{}, dropped: map[int]bool{}}
+	return &merger{typist: t, tx: tx, pipeline: pipeline, snapshot: d.Snapshot, began: seq, seq: seq, settled: seq, met: map[int64]uint64{}, dropped: map[int]bool{}}
 }
 
 func (m *merger) run(ctx context.Context, d Delivery) error {
 	stop := m.keepAlive(ctx)
 	err := d.Records(func(r record.Record) error {
+		if r.Delete && m.settings.Target.Appends() { // even one without the whole key, such as a tombstone
+			return nil
+		}
 		e := m.enter(r)
 		m.identify(e)
 		m.date(e)
@@ -61,6 +68,9 @@ func (m *merger) run(ctx context.Context, d Delivery) error {
 	}
 	if err != nil || !m.snapshot {
 		return err
+	}
+	if m.parts != nil {
+		return m.deleteUnmetInParts(ctx)
 	}
 	return m.deleteUnmet(ctx)
 }
@@ -140,7 +150,7 @@ func (m *merger) hasMet(seq int64) bool { return m.met[seq/64]&(1<<(seq%64)) != 
 
 // deleteUnmet deletes the rows that a snapshot lacks.
 func (m *merger) deleteUnmet(ctx context.Context) error {
-	for ask := (sqlc.InboxPageParams{PipelineID: m.pipeline, Until: m.began, Most: chunkRows}); ; {
+	for ask := (sqlc.InboxPageParams{PipelineID: m.pipeline, Until: m.settled, Most: chunkRows}); ; {
 		page, err := sqlc.New(m.tx).InboxPage(ctx, ask)
 		if err != nil || len(page) == 0 {
 			return err

@@ -71,6 +71,9 @@ func (i *Inbox) Release(ctx context.Context, at source.Checkpoint) error {
 			return err
 		}
 	}
+	if err := i.letGo(ctx, c.Seq); err != nil {
+		return err
+	}
 	if err := i.expireKeyless(ctx); err != nil {
 		return err
 	}

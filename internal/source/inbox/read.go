@@ -76,11 +76,15 @@ func (v view) holds(f source.Filter, more ...string) string {
 	if len(conditions) == 0 || v.Layout.Provisional {
 		return "(r.gone IS FALSE)"
 	}
-	typed := pg.List(v.shape.relation(v.Pipeline).Columns, func(_ int, c pg.Column) string {
+	return fmt.Sprintf("CASE WHEN r.gone IS NOT FALSE THEN false WHEN r.problem IS NOT NULL THEN true ELSE (SELECT (%s) IS TRUE FROM %s) END",
+		strings.Join(conditions, " AND "), v.typedRow())
+}
+
+// typedRow is r as a relation with the source's columns.
+func (v view) typedRow() string {
+	return "(SELECT " + pg.List(v.shape.relation(v.Pipeline).Columns, func(_ int, c pg.Column) string {
 		return v.text(c.Name) + "::" + c.Type + " AS " + pg.Name(c.Name)
-	})
-	return fmt.Sprintf("CASE WHEN r.gone IS NOT FALSE THEN false WHEN r.problem IS NOT NULL THEN true ELSE (SELECT (%s) IS TRUE FROM (SELECT %s) %s) END",
-		strings.Join(conditions, " AND "), typed, pg.Name(v.Pipeline.Name))
+	}) + ") " + pg.Name(v.Pipeline.Name)
 }
 
 // Probe implements [source.Reader]. It needs no state schema.

@@ -21,6 +21,8 @@ type shape struct {
 	Layer string `json:"layer,omitempty"`
 	// Version is the source.version by which the rows' versions were taken.
 	Version string `json:"version,omitempty"`
+	// PartBy is the SQL by which the rows were sorted into parts, if they are.
+	PartBy string `json:"part_by,omitempty"`
 	// Columns only ever grows, since a row's values are in its order.
 	Columns []*column `json:"columns"`
 	// Key is empty until the first record has come.

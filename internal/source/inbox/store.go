@@ -95,7 +95,10 @@ func (m *merger) store(ctx context.Context, slots []*slot) error {
 			return err
 		}
 	}
-	return m.put(ctx, changed)
+	if err := m.put(ctx, changed); err != nil {
+		return err
+	}
+	return m.placeParts(ctx, slots)
 }
 
 // put writes rows. If PostGIS cannot read a geometry, it narrows down on that row, and makes it a dead letter.

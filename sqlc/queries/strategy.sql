@@ -1,0 +1,55 @@
+-- name: KeepFirstRows :exec
+-- A repair may rewrite a row, since the checksum has shown that somebody else wrote it. So may the snapping that was put off.
+UPDATE georefresh_delta d SET op = 'same', new_active = old_active, old_vals = NULL, old_geom = NULL, new_vals = NULL, new_geom = NULL
+WHERE op <> 'same' AND (old_active OR op = 'update') AND NOT (@repairing::boolean AND new_active IS TRUE)
+  AND (op IN ('slow', 'update') AND new_active AND old_vals = new_vals AND (
+      SELECT q.unsnapped FROM georefresh.queue q
+      WHERE q.pipeline_id = @pipeline_id AND left(q.key, 400) = left(d.key, 400) AND q.key = d.key LIMIT 1)) IS NOT TRUE;
+
+-- name: KeepSample :exec
+INSERT INTO georefresh.sample (pipeline_id, batch, keys, new_active, new_hash)
+SELECT @pipeline_id, @batch, array_agg(key), array_agg(new_active), array_agg(new_hash)
+FROM (SELECT key, new_active, new_hash FROM georefresh_delta WHERE op IN ('insert', 'update', 'delete') ORDER BY random() LIMIT @most) d
+HAVING count(*) > 0;
+
+-- name: DeletedUnrecorded :one
+-- Whether a later batch may have deleted rows without keeping their keys.
+SELECT (EXISTS (SELECT FROM georefresh.sample s WHERE s.pipeline_id = @pipeline_id AND s.batch > @after)
+    AND EXISTS (SELECT FROM georefresh.batch b WHERE b.pipeline_id = @pipeline_id AND b.number > @after AND b.deleted > 0))::boolean;
+
+-- name: LetInboxGo :execrows
+-- It stops at the first row that a rollback can undo, since the refresh after that would need it again.
+DELETE FROM georefresh.inbox_row WHERE ctid = ANY (ARRAY(
+    SELECT i.ctid FROM georefresh.inbox_row i
+    WHERE i.pipeline_id = @pipeline_id AND NOT i.keyless AND i.seq <= coalesce((
+            SELECT u.seq - 1 FROM georefresh.inbox_row u
+            WHERE u.pipeline_id = @pipeline_id AND u.seq BETWEEN 1 AND @applied::bigint AND (
+                SELECT true FROM georefresh.version v
+                WHERE hashtextextended(v.key, v.pipeline_id) = hashtextextended(u.key COLLATE "default", u.pipeline_id) LIMIT 1)
+            ORDER BY u.seq LIMIT 1), @applied::bigint)
+      AND (SELECT p.baseline = 'done' FROM georefresh.pipeline p WHERE p.id = @pipeline_id)
+      AND (SELECT true FROM georefresh.dead_letter l
+           WHERE l.pipeline_id = @pipeline_id AND left(l.key, 400) = left(i.key COLLATE "default", 400) LIMIT 1) IS NULL
+      AND (SELECT true FROM georefresh.queue q
+           WHERE q.pipeline_id = @pipeline_id AND left(q.key, 400) = left(i.key COLLATE "default", 400) LIMIT 1) IS NULL
+    ORDER BY i.seq LIMIT @most FOR UPDATE SKIP LOCKED));
+
+-- An inbox's checkpoint has, as seq, the last of its rows that is applied.
+
+-- name: LeaveUndelivered :execrows
+DELETE FROM georefresh_delta d WHERE (
+    SELECT i.seq FROM georefresh.inbox_row i WHERE i.pipeline_id = @pipeline_id AND i.key = d.key COLLATE "C"
+) > (@checkpoint::jsonb ->> 'seq')::bigint;
+
+-- name: WithoutUndelivered :many
+SELECT k.key::text FROM (SELECT unnest(@keys::text[]) AS key) k WHERE ((
+    SELECT i.seq FROM georefresh.inbox_row i WHERE i.pipeline_id = @pipeline_id AND i.key = k.key COLLATE "C"
+) > (@checkpoint::jsonb ->> 'seq')::bigint) IS NOT TRUE;
+
+-- name: ForgetParts :exec
+DELETE FROM georefresh.inbox_part WHERE pipeline_id = $1;
+
+-- name: LeaveParts :exec
+DELETE FROM georefresh.inbox_part WHERE ctid = ANY (ARRAY(
+    SELECT (SELECT p.ctid FROM georefresh.inbox_part p WHERE p.pipeline_id = @pipeline_id AND p.key = k.key COLLATE "C")
+    FROM (SELECT unnest(@keys::text[]) AS key) k));
