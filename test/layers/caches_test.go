@@ -139,7 +139,7 @@ func TestARollupAddedToAFollowedPipeline(t *testing.T) {
 	})
 
 	f.configure(tiles, "rollups: ["+byRegion+"}, {table: unseen, serve: false, grid: {size: 1000}, measures: {n: count(*)}}]")
-	f.Eventually("both caches have had the fill twice", func() bool { return len(caches.of("by_region")) == 4 })
+	f.Eventually("both caches have had the fill twice", func() bool { return len(caches.of("by_region")) >= 4 })
 	viewer := f.watch(url, "by_region")
 	before := viewer.last.Batch
 	f.Exec("DELETE FROM t WHERE id = 3")

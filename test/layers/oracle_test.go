@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/georefresh/georefresh/internal/rig"
+	"github.com/georefresh/georefresh/workflows"
 )
 
 // oracle holds a layer's purges against what a server without a cache renders.
@@ -139,6 +140,12 @@ func TestEveryTileThatChangesIsPurgedAndFewOthers(t *testing.T) {
 		assert.EqualValues(t, int(own)+first+second, result.CachePurgeCount, step.sql)
 		assert.Zero(t, result.PurgesPending)
 	}
+
+	t.Log("a repair")
+	f.Exec("UPDATE live.by_region SET n = 99 WHERE region = 1")
+	_, err := f.TryVerify(workflows.VerifyInput{Pipeline: "p", Repair: true})
+	require.NoError(t, err)
+	assert.Contains(t, regions.listed(), rig.TileAt(8, 7.5, 50).String())
 
 	t.Log("an edited rollup, and a removed one")
 	epoch := regions.viewer.last.Epoch

@@ -52,6 +52,8 @@ func TestDemo(t *testing.T) {
 	require.Contains(t, overview, ui+"/namespaces/default/workflows/georefresh-counties")
 	require.Contains(t, get(t, console), "<title>georefresh</title>")
 	require.Contains(t, get(t, console+"tiles/counties/0/0/0.mvt"), "Autauga")
+	require.Contains(t, overview, `"measures":["quakes","strongest"]`)
+	require.Contains(t, get(t, console+"tiles/quakes_by_county/0/0/0.mvt"), "Riverside")
 
 	db, err := pgx.Connect(t.Context(), "postgres://postgres@"+database+"/postgres")
 	require.NoError(t, err)

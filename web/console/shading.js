@@ -81,14 +81,14 @@ function rounded(value, round) {
 }
 
 /**
- * A few groups tend to have most of a count or a sum. On the scale of the cube root, the others still differ.
+ * Over a wide range, a few groups tend to have most of the total. On the scale of the cube root, the others still differ.
  * @param {string} measure
  * @param {Range} range
  * @returns {ExpressionSpecification}
  */
 function colours(measure, [low, high]) {
   /** @type {ExpressionSpecification} */
-  const share = ["^", ["/", ["max", 0, ["-", ["get", measure], low]], high - low || 1], 1 / 3];
+  const share = ["^", ["/", ["max", 0, ["-", ["get", measure], low]], high - low || 1], high > 20 * Math.abs(low) ? 1 / 3 : 1];
   const stops = RAMP.flatMap((colour, i) => [i / (RAMP.length - 1), colour]);
   return ["case", ["==", ["typeof", ["get", measure]], "number"], ["interpolate", ["linear"], share, ...stops], "transparent"];
 }
