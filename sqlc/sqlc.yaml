@@ -36,3 +36,4 @@ sql:
           - {db_type: timestamptz, nullable: true, go_type: {import: time, type: Time, pointer: true}}
           - {db_type: pg_catalog.interval, go_type: time.Duration}
           - {db_type: interval, go_type: time.Duration}
+          - {db_type: oid, go_type: uint32}

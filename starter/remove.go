@@ -16,7 +16,7 @@ import (
 // from any run. uid is that of the pipeline's state, or "" if it has none.
 func (s *Starter) Remove(ctx context.Context, pipeline, uid string) (scheduled bool, err error) {
 	const reason = "the pipeline was removed"
-	for _, t := range []timetable{s.refreshes(), s.verifications()} {
+	for _, t := range []timetable{s.refreshes(), s.verifications(), s.maintenances()} {
 		found, err := t.findSchedule(ctx, pipeline)
 		if err != nil {
 			return false, err

@@ -18,6 +18,7 @@ const (
 	refreshType  = "IncrementalRefresh"
 	backfillType = "Backfill"
 	verifyType   = "Verify"
+	maintainType = "Maintain"
 )
 
 // ErrNoWorker says that no worker came for a run.

@@ -23,6 +23,18 @@ func (in *VerifyInput) UnmarshalJSON(text []byte) error {
 	return strictly(text, (*plain)(in))
 }
 
+// UnmarshalJSON refuses an unknown field, so that a slip does not run something else than was meant.
+func (in *MaintainInput) UnmarshalJSON(text []byte) error {
+	type plain MaintainInput
+	return strictly(text, (*plain)(in))
+}
+
+// UnmarshalJSON is lenient, as the state's is.
+func (m *maintenance) UnmarshalJSON(text []byte) error {
+	type plain maintenance
+	return json.Unmarshal(text, (*plain)(m))
+}
+
 // UnmarshalJSON is lenient, as the state's is.
 func (v *verification) UnmarshalJSON(text []byte) error {
 	type plain verification

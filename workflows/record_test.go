@@ -7,11 +7,13 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/history/v1"
 
 	"github.com/georefresh/georefresh/internal/rig"
 	"github.com/georefresh/georefresh/workflows"
@@ -47,6 +49,26 @@ var scenes = map[string]func(recorder){
 	"chain": func(r recorder) {
 		r.Configure("o: {source: {table: t}, target: {table: u}}\np: {source: {table: u}, target: {table: v}}\nq: {source: {table: v}, target: {table: w}}")
 		r.save("refresh-chain", r.refresh())
+	},
+	"maintain": func(r recorder) {
+		const partitioned = "p:\n\tsource: {table: t, key: [id, at]}\n\ttarget: {table: live.t, time_column: at, partition: {every: day, lateness: %s}}"
+		r.Exec("ALTER TABLE t ADD at timestamptz NOT NULL DEFAULT now() - interval '3 days', ADD UNIQUE (id, at)")
+		r.Configure(fmt.Sprintf(partitioned, "7d"))
+		r.Refresh("p")
+		r.Configure(fmt.Sprintf(partitioned, "1h"))
+		old := r.Begin()
+		_, err := old.Exec(r.T.Context(), "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT")
+		require.NoError(r.T, err)
+		waiting := r.run(workflows.Maintain, workflows.MaintainInput{Pipeline: "p"})
+		r.Eventually("the run rests", func() bool {
+			return slices.ContainsFunc(r.History(waiting.GetWorkflowId(), waiting.GetRunId()), func(e *history.HistoryEvent) bool {
+				return e.GetEventType() == enums.EVENT_TYPE_TIMER_FIRED
+			})
+		})
+		require.NoError(r.T, r.Client.CancelWorkflow(r.T.Context(), waiting.GetWorkflowId(), waiting.GetRunId()))
+		require.Equal(r.T, enums.EVENT_TYPE_WORKFLOW_EXECUTION_CANCELED, r.last(r.save("maintain-cancelled", waiting)).GetEventType())
+		require.NoError(r.T, old.Rollback(r.T.Context()))
+		r.save("maintain", r.run(workflows.Maintain, workflows.MaintainInput{Pipeline: "p"}))
 	},
 	"held": func(r recorder) {
 		r.configure("hold: {min_rows: 1}")

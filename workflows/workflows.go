@@ -1,7 +1,7 @@
 // Package workflows puts the steps of a refresh in order. It is deterministic,
 // and does no I/O.
 //
-// [IncrementalRefresh], [Backfill], [Verify] and [Rollback] are for anyone to start, from any
+// [IncrementalRefresh], [Backfill], [Verify], [Rollback] and [Maintain] are for anyone to start, from any
 // Temporal client. They start the other workflows themselves.
 package workflows
 
@@ -25,6 +25,7 @@ func Register(r worker.WorkflowRegistry) {
 	r.RegisterWorkflow(Backfill)
 	r.RegisterWorkflow(Verify)
 	r.RegisterWorkflow(Rollback)
+	r.RegisterWorkflow(Maintain)
 	r.RegisterWorkflowWithOptions(backfillRange, workflow.RegisterOptions{Name: backfillRangeName})
 	r.RegisterWorkflowWithOptions(drainPurges, workflow.RegisterOptions{Name: drainPurgesName})
 	r.RegisterWorkflowWithOptions(finishReindex, workflow.RegisterOptions{Name: finishReindexName})

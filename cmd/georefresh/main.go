@@ -35,6 +35,7 @@ var commands = []func(*app) *cobra.Command{
 	refreshCommand,
 	backfillCommand,
 	verifyCommand,
+	maintainCommand,
 	purgeCommand,
 	scheduleCommand,
 	statusCommand,

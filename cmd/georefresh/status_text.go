@@ -45,6 +45,9 @@ func printStatusDetail(w io.Writer, s status.Pipeline) {
 		if v := s.Verification; v != nil {
 			rows = append(rows, []string{"  verified", timeAgo(&v.At)})
 		}
+		if m := s.Maintenance; m != nil {
+			rows = append(rows, []string{"  maintained", maintenanceText(m)})
+		}
 		for _, c := range s.Caches {
 			rows = append(rows, []string{"  cache " + c.Name, counted(c.PurgesPending, "purge", "purges") + " pending"})
 		}
@@ -93,6 +96,7 @@ func statusNotes(s status.Pipeline) (notes []string) {
 	}
 	notes = append(notes, columnNotes(s)...)
 	notes = append(notes, backpressureNotes(s.Backpressure)...)
+	notes = append(notes, maintenanceNotes(s)...)
 	if s.Failure != nil {
 		notef("a run failed %s: %s", timeAgo(&s.Failure.At), s.Failure.Message)
 	}

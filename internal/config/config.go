@@ -40,6 +40,7 @@ type Pipeline struct {
 	Retention time.Duration `yaml:"retention"`
 	Schedule  Schedule      `yaml:"schedule"`
 	Verify    Verify        `yaml:"verify"`
+	Maintain  Maintain      `yaml:"maintain"`
 	Follow    bool          `yaml:"follow"` // the schedule's runs follow the source
 	Tiles     Tiles         `yaml:"tiles"`
 	SLA       SLA           `yaml:"sla"`

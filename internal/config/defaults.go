@@ -19,6 +19,7 @@ func (p *Pipeline) UnmarshalYAML(node *yaml.Node) error {
 		Hold:      Hold{Share: 0.5, MinRows: 1000},
 		Reindex:   ReindexAuto,
 		Retention: week,
+		Maintain:  Maintain{Budget: 10 * time.Minute},
 		Tiles:     Tiles{MaxZoom: 14, Buffer: 64, Dirty: DirtyExact},
 
 		Backpressure:   defaultBackpressure,

@@ -73,6 +73,7 @@ func (r *reader) pipeline(at string, p *Pipeline) {
 	if p.Verify.Schedule.IsZero() {
 		r.absent(at+".verify", "needs `schedule`, since it is for scheduled runs alone", "repair")
 	}
+	within(r, at+".maintain.budget", p.Maintain.Budget, MinBudget, MaxBudget)
 	r.oneOf(at+".reindex", p.Reindex, ReindexAuto, ReindexAlways, ReindexNever)
 }
 

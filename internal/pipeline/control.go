@@ -6,6 +6,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/rewrite"
 	"github.com/georefresh/georefresh/sqlc"
 )
 
@@ -66,6 +67,9 @@ func (p *Pipeline) Remove(ctx context.Context) error {
 		if err := p.Keeper(tx, now).Forget(ctx); err != nil {
 			return err
 		}
-		return q.DeletePipeline(ctx, now.ID)
+		if err := q.DeletePipeline(ctx, now.ID); err != nil {
+			return err
+		}
+		return rewrite.Discard(ctx, tx, now.ID)
 	})
 }

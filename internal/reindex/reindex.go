@@ -58,6 +58,9 @@ func (i Index) TellingBloat() float64 {
 	return i.Bloat
 }
 
+// Bloated reports whether a rebuild is worth its cost.
+func (i Index) Bloated() bool { return i.TellingBloat() > maxBloat }
+
 // Estimate returns the bloat of each index. It changes nothing.
 func Estimate(ctx context.Context, p *pipeline.Pipeline) ([]Index, error) {
 	indexes, err := p.Target.Indexes(ctx, p.DB)
@@ -111,9 +114,20 @@ func measure(ctx context.Context, p *pipeline.Pipeline) ([]Index, error) {
 
 // Run rebuilds the indexes that the pipeline's policy calls for, and drops the
 // leftovers of interrupted attempts.
-func Run(ctx context.Context, p *pipeline.Pipeline, limits Limits) (result Result, err error) {
-	policy := p.Config.Reindex
-	if policy == config.ReindexNever || p.State.Baseline != sqlc.BaselineDone || p.State.Pressure == config.Degrade {
+func Run(ctx context.Context, p *pipeline.Pipeline, limits Limits) (Result, error) {
+	if p.State.Pressure == config.Degrade {
+		return Result{}, nil
+	}
+	return run(ctx, p, limits, func(i Index) bool { return p.Config.Reindex == config.ReindexAlways || i.Bloated() })
+}
+
+// One is Run for the index of that name, if it is bloated.
+func One(ctx context.Context, p *pipeline.Pipeline, name string, limits Limits) (Result, error) {
+	return run(ctx, p, limits, func(i Index) bool { return i.Name == name && i.Bloated() })
+}
+
+func run(ctx context.Context, p *pipeline.Pipeline, limits Limits, chosen func(Index) bool) (result Result, err error) {
+	if p.Config.Reindex == config.ReindexNever || p.State.Baseline != sqlc.BaselineDone {
 		return result, nil
 	}
 	indexes, err := measure(ctx, p)
@@ -121,7 +135,7 @@ func Run(ctx context.Context, p *pipeline.Pipeline, limits Limits) (result Resul
 		return result, err
 	}
 	due := slices.DeleteFunc(indexes, func(i Index) bool {
-		return !i.Leftover && policy == config.ReindexAuto && i.TellingBloat() <= maxBloat
+		return !i.Leftover && !chosen(i)
 	})
 	if len(due) == 0 {
 		return result, nil

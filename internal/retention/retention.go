@@ -60,6 +60,7 @@ func Prune(ctx context.Context, p *pipeline.Pipeline) error {
 		return err
 	}
 	p.RemoveStrays(ctx, strayLife)
+	discardIdleRewrite(ctx, p)
 	if err := Stages(ctx, p); err != nil || !p.Defined() {
 		return err
 	}

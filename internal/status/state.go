@@ -32,6 +32,9 @@ func (s *Pipeline) readState(ctx context.Context, p *pipeline.Pipeline) (err err
 	if s.Verification, err = lastVerification(ctx, q, id); err != nil {
 		return err
 	}
+	if s.Maintenance, err = lastMaintenance(ctx, q, id); err != nil {
+		return err
+	}
 
 	if err := s.readRetries(ctx, q, id); err != nil {
 		return err

@@ -66,6 +66,8 @@ type Pipeline struct {
 	Backpressure *Backpressure `json:"backpressure,omitempty"`
 	// Verification is nil until the pipeline has been verified.
 	Verification *Verification `json:"verification"`
+	// Maintenance is nil until Maintain has run.
+	Maintenance *Maintenance `json:"maintenance"`
 }
 
 // Cache is how far one cache is behind.
