@@ -41,6 +41,9 @@ type Verdict struct {
 // Run judges the rows. It leaves tx read-only.
 func (t Trial) Run(ctx context.Context, tx pgx.Tx) (v Verdict, err error) {
 	b := &batch{Job: t.Job, tx: tx, q: sqlc.New(tx), trial: true, review: t.Review}
+	if t.Backlog != nil {
+		b.backlog = *t.Backlog
+	}
 	if err := b.createStandIn(ctx); err != nil {
 		return v, err
 	}
@@ -105,10 +108,7 @@ func (t Trial) passOverWritten(ctx context.Context, b *batch) error {
 }
 
 func (t Trial) judgeHold(ctx context.Context, b *batch) (*HeldError, error) {
-	if t.Backlog == nil {
-		return nil, nil
-	}
-	if b.backlog = *t.Backlog; b.backlog.Kind == sqlc.KindQueue {
+	if t.Backlog == nil || b.backlog.Kind == sqlc.KindQueue || b.expiring() {
 		return nil, nil
 	}
 	deletes, err := b.countDeletes(ctx)

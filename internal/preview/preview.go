@@ -46,6 +46,9 @@ func refresh(ctx context.Context, p *pipeline.Pipeline, progress func(int64)) (*
 
 	w := newWalk(p, progress)
 	failure := w.peek.Captured(ctx)
+	if failure == nil {
+		failure = w.expire(ctx)
+	}
 	now, err := sqlc.New(p.DB).PipelineByID(ctx, p.State.ID)
 	if err != nil {
 		return nil, err

@@ -87,11 +87,15 @@ func TestAppendOfEventsWithoutAnID(t *testing.T) {
 func TestAppendOfASnapshotThatForgets(t *testing.T) {
 	f := newFixture(t)
 	f.drop("id,lon,lat", "1,1,1", "2,2,2")
-	f.configure("files: '*.csv', contents: snapshot", "strategy: append")
+	role, url := f.NewRole()
+	f.Exec("GRANT CREATE ON DATABASE " + f.DB.Name + " TO " + role)
+	f.DatabaseURL = url
+	f.configure("files: '*.csv', contents: snapshot", "strategy: append, history: live.past")
 	f.StartWorker()
 	f.refresh(counts{Inserted: 2})
 	f.drop("id,lon,lat", "2,2,5", "3,3,3")
 	f.refresh(counts{Inserted: 1})
 	assert.Equal(t, []string{"1 1", "2 2", "3 3"}, f.rows("id, ST_Y(geom)", "live.t_active"))
+	f.RequireSame("SELECT id, geom FROM live.t", "SELECT id, geom FROM live.past WHERE valid_to IS NULL")
 	assert.EqualValues(t, 2, f.Int("SELECT count(*) FROM georefresh.inbox_row"))
 }

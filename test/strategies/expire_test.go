@@ -20,18 +20,21 @@ func fleet(t *testing.T, target string, more ...string) *fixture {
 }
 
 func TestASilentVehicleLeavesTheMap(t *testing.T) {
-	f := fleet(t, "expire_after: 1h, history: live.past", "batch: {rows: 3}")
+	f := fleet(t, "expire_after: 1h, history: live.past", "batch: {rows: 3}", "rollups: [{table: live.fleet, group_by: {odd: id % 2}, measures: {n: count(*)}}]")
 	f.refresh(counts{Inserted: 5})
 	assert.False(t, f.verify().Drifting)
 	assert.EqualValues(t, 1, f.Int("SELECT count(*) FROM pg_indexes WHERE tablename = 't' AND indexdef LIKE '%(seen) WHERE%'"))
 
-	// All but one fall silent. The last report of another is a dead letter, and its good one is too old.
+	// All but one fall silent. The last report of 2 is a dead letter, and its good one is too old.
 	f.Exec("UPDATE src SET seen = seen - interval '2 hours' WHERE id = 1")
 	assert.NotZero(t, f.refresh(counts{Updated: 1, Deleted: 1}).CachePurgeCount)
 	f.Exec("UPDATE src SET geom = ST_Point(0, 95, 4326) WHERE id = 2")
 	f.refresh(counts{Failed: 1})
 	f.Exec("UPDATE live.t SET seen = seen - interval '2 hours' WHERE id = 2; UPDATE src SET seen = seen - interval '2 hours' WHERE id IN (3, 4)")
+	dry := f.dryRun()
+	assert.Equal(t, []any{int64(1), 0}, []any{dry.Deleted, len(dry.HeldBy)})
 	f.refresh(counts{Updated: 2, Deleted: 3})
+	assert.Equal(t, []string{"1 1"}, f.rows("odd, n", "live.fleet"))
 	assert.Equal(t, []string{"5"}, f.rows("id", "live.t_active"))
 	assert.Equal(t, []string{"5"}, f.rows("id", "live.past WHERE valid_to IS NULL"))
 	assert.Equal(t, []string{"{2}"}, f.rows("key", "georefresh.dead_letter"))
@@ -45,6 +48,7 @@ func TestASilentVehicleLeavesTheMap(t *testing.T) {
 
 func TestAFollowerExpiresRowsWithNoChange(t *testing.T) {
 	f := fleet(t, "expire_after: 1h, deletes: hard", "keep_versions: false")
+	f.refresh(counts{Inserted: 5}) // its smoke test comes before the rows are aged by hand
 	f.Follow("p")
 	f.Exec("CREATE TABLE depot (bus int REFERENCES live.t); INSERT INTO depot VALUES (1); UPDATE live.t SET seen = seen - interval '2 hours'")
 	f.Eventually("the fleet has left", func() bool { return f.Int("SELECT count(*) FROM live.t") == 1 })

@@ -71,6 +71,7 @@ filed AS (
 	INSERT INTO georefresh.inbox_part (pipeline_id, key, part)
 	SELECT $1, key, part FROM placed n WHERE (sound OR part <> '{NULL}')
 		AND part IS DISTINCT FROM (SELECT o.part FROM georefresh.inbox_part o WHERE o.pipeline_id = $1 AND o.key = n.key)
+	ORDER BY key -- so that all look-ups are over before the table grows
 	ON CONFLICT (pipeline_id, key) DO UPDATE SET part = excluded.part)
 SELECT DISTINCT part FROM placed WHERE sound`
 
