@@ -34,6 +34,8 @@ type ApplyResult struct {
 	Snapped     int64 `json:"snapped,omitempty"`
 	Quarantined int64 `json:"quarantined,omitempty"`
 	Shed        int64 `json:"shed,omitempty"`
+	Late        int64 `json:"late,omitempty"`
+	PastKeep    int64 `json:"past_keep,omitempty"`
 	// Warnings are those of the gates.
 	Warnings []string `json:"warnings,omitempty"`
 
@@ -59,6 +61,8 @@ func (r *ApplyResult) add(more ApplyResult) {
 	r.Snapped += more.Snapped
 	r.Quarantined += more.Quarantined
 	r.Shed += more.Shed
+	r.Late += more.Late
+	r.PastKeep += more.PastKeep
 	r.Warnings = append(r.Warnings, more.Warnings[:min(len(more.Warnings), maxWarnings-len(r.Warnings))]...)
 }
 
@@ -87,6 +91,7 @@ func applyStage(ctx context.Context, p *pipeline.Pipeline, in ApplyInput) (Apply
 	result := ApplyResult{
 		Batch: b.Number, Inserted: b.Inserted, Updated: b.Updated, Deleted: b.Deleted, Unchanged: b.Unchanged,
 		Clean: b.Clean, Repaired: b.Repaired, Snapped: b.Snapped, Quarantined: b.Quarantined, Shed: b.Shed,
+		Late: b.Late, PastKeep: b.PastKeep,
 	}
 	result.Warnings, result.expiry = gateWarnings(p, b), b.Kind == sqlc.KindExpiry
 	if err := retention.Stages(ctx, p); err != nil || in.Until.IsZero() {

@@ -49,6 +49,9 @@ func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (PrepareResul
 		if err != nil {
 			return result, err
 		}
+		if err := retention.DropPartitions(ctx, p, in.run(ctx)); err != nil {
+			return result, err
+		}
 		result = PrepareResult{UID: p.State.UID, LastBatch: p.State.LastBatch, Paused: p.State.Paused, Warnings: p.Notes, Downstream: downstream}
 		if !p.State.Paused {
 			if err := cmp.Or(p.CheckProperties(), p.CheckShedding()); err != nil {

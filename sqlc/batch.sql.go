@@ -11,7 +11,7 @@ import (
 )
 
 const batchByKey = `-- name: BatchByKey :one
-SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at, warnings, staged_at, reported, shed FROM georefresh.batch WHERE pipeline_id = $1 AND key = $2
+SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at, warnings, staged_at, reported, late, past_keep, shed FROM georefresh.batch WHERE pipeline_id = $1 AND key = $2
 `
 
 func (q *Queries) BatchByKey(ctx context.Context, pipelineID int32, key string) (Batch, error) {
@@ -41,13 +41,15 @@ func (q *Queries) BatchByKey(ctx context.Context, pipelineID int32, key string) 
 		&i.Warnings,
 		&i.StagedAt,
 		&i.Reported,
+		&i.Late,
+		&i.PastKeep,
 		&i.Shed,
 	)
 	return i, err
 }
 
 const batchByNumber = `-- name: BatchByNumber :one
-SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at, warnings, staged_at, reported, shed FROM georefresh.batch WHERE pipeline_id = $1 AND number = $2
+SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at, warnings, staged_at, reported, late, past_keep, shed FROM georefresh.batch WHERE pipeline_id = $1 AND number = $2
 `
 
 func (q *Queries) BatchByNumber(ctx context.Context, pipelineID int32, number int64) (Batch, error) {
@@ -77,6 +79,8 @@ func (q *Queries) BatchByNumber(ctx context.Context, pipelineID int32, number in
 		&i.Warnings,
 		&i.StagedAt,
 		&i.Reported,
+		&i.Late,
+		&i.PastKeep,
 		&i.Shed,
 	)
 	return i, err
@@ -165,7 +169,7 @@ func (q *Queries) IndexSizes(ctx context.Context, pipelineID int32) ([]IndexSize
 }
 
 const latestBatches = `-- name: LatestBatches :many
-SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at, warnings, staged_at, reported, shed FROM georefresh.batch WHERE pipeline_id = $1 ORDER BY number DESC LIMIT $2
+SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at, warnings, staged_at, reported, late, past_keep, shed FROM georefresh.batch WHERE pipeline_id = $1 ORDER BY number DESC LIMIT $2
 `
 
 func (q *Queries) LatestBatches(ctx context.Context, pipelineID int32, most int32) ([]Batch, error) {
@@ -201,6 +205,8 @@ func (q *Queries) LatestBatches(ctx context.Context, pipelineID int32, most int3
 			&i.Warnings,
 			&i.StagedAt,
 			&i.Reported,
+			&i.Late,
+			&i.PastKeep,
 			&i.Shed,
 		); err != nil {
 			return nil, err
@@ -375,7 +381,7 @@ func (q *Queries) SmokeFailureOfRun(ctx context.Context, pipelineID int32, run s
 }
 
 const untestedBatches = `-- name: UntestedBatches :many
-SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at, warnings, staged_at, reported, shed FROM georefresh.batch WHERE pipeline_id = $1 AND smoke_failure IS NULL ORDER BY number
+SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at, warnings, staged_at, reported, late, past_keep, shed FROM georefresh.batch WHERE pipeline_id = $1 AND smoke_failure IS NULL ORDER BY number
 `
 
 func (q *Queries) UntestedBatches(ctx context.Context, pipelineID int32) ([]Batch, error) {
@@ -411,6 +417,8 @@ func (q *Queries) UntestedBatches(ctx context.Context, pipelineID int32) ([]Batc
 			&i.Warnings,
 			&i.StagedAt,
 			&i.Reported,
+			&i.Late,
+			&i.PastKeep,
 			&i.Shed,
 		); err != nil {
 			return nil, err

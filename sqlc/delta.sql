@@ -7,9 +7,11 @@ CREATE TEMPORARY TABLE IF NOT EXISTS georefresh_delta (
     -- same:     it already has this row
     -- dead:     a dead letter
     -- rejected: a dead letter for a delete that an operator refused
-    -- known:    a dead letter that is already on file
+    -- known:    a dead letter, or a late arrival, that is already on file
     -- slow:     queued for the slow path
     -- later:    queued, since a row that is yet to change may be in its way
+    -- late:     a late arrival
+    -- unkept:   left out, since the target no longer keeps its time
     op         text NOT NULL,
     -- old_active and new_active are NULL where there is no row. The rest is
     -- filled in only where the target is written.

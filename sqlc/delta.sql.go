@@ -210,6 +210,8 @@ SELECT count(*) FILTER (WHERE op = 'insert') AS inserted,
        count(*) FILTER (WHERE op = 'update') AS updated,
        count(*) FILTER (WHERE op = 'delete') AS deleted,
        count(*) FILTER (WHERE op = 'same') AS unchanged,
+       count(*) FILTER (WHERE op = 'late') AS late,
+       count(*) FILTER (WHERE op = 'unkept') AS past_keep,
        count(*) FILTER (WHERE op IN ('insert', 'update') AND quality = 'clean') AS clean,
        count(*) FILTER (WHERE op IN ('insert', 'update') AND quality <> 'clean') AS repaired,
        count(*) FILTER (WHERE op IN ('insert', 'update') AND quality = 'snapped') AS snapped,
@@ -222,6 +224,8 @@ type TallyRow struct {
 	Updated     int64
 	Deleted     int64
 	Unchanged   int64
+	Late        int64
+	PastKeep    int64
 	Clean       int64
 	Repaired    int64
 	Snapped     int64
@@ -236,6 +240,8 @@ func (q *Queries) Tally(ctx context.Context) (TallyRow, error) {
 		&i.Updated,
 		&i.Deleted,
 		&i.Unchanged,
+		&i.Late,
+		&i.PastKeep,
 		&i.Clean,
 		&i.Repaired,
 		&i.Snapped,

@@ -46,6 +46,8 @@ type Batch struct {
 	Warnings     []byte
 	StagedAt     *time.Time
 	Reported     bool
+	Late         int64
+	PastKeep     int64
 	Shed         int64
 }
 

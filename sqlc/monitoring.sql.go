@@ -135,7 +135,7 @@ WHERE b.pipeline_id = $1 AND b.number = ANY (ARRAY(
     WHERE u.pipeline_id = $1 AND NOT u.reported AND u.number <> ALL (ARRAY(
         SELECT o.batch FROM georefresh.outbox o WHERE o.pipeline_id = $1 AND o.tiles IS NULL))
     FOR NO KEY UPDATE SKIP LOCKED))
-RETURNING b.pipeline_id, b.number, b.key, b.run, b.kind, b.definition, b.checkpoint, b.inserted, b.updated, b.deleted, b.unchanged, b.clean, b.repaired, b.snapped, b.quarantined, b.checksum, b.dirty_tiles, b.smoke_failure, b.duration_ms, b.applied_at, b.warnings, b.staged_at, b.reported, b.shed
+RETURNING b.pipeline_id, b.number, b.key, b.run, b.kind, b.definition, b.checkpoint, b.inserted, b.updated, b.deleted, b.unchanged, b.clean, b.repaired, b.snapped, b.quarantined, b.checksum, b.dirty_tiles, b.smoke_failure, b.duration_ms, b.applied_at, b.warnings, b.staged_at, b.reported, b.late, b.past_keep, b.shed
 `
 
 // A batch waits until its dirty tiles are known. One that is locked is left to the next call.
@@ -172,6 +172,8 @@ func (q *Queries) TakeUnreported(ctx context.Context, pipelineID int32) ([]Batch
 			&i.Warnings,
 			&i.StagedAt,
 			&i.Reported,
+			&i.Late,
+			&i.PastKeep,
 			&i.Shed,
 		); err != nil {
 			return nil, err

@@ -259,7 +259,7 @@ SELECT coalesce((SELECT max(b.number) FROM georefresh.batch b WHERE b.pipeline_i
     coalesce(greatest(
         (SELECT min(b.number) - 1 FROM georefresh.batch b WHERE b.pipeline_id = $1),
         (SELECT max(b.number) FROM georefresh.batch b
-         WHERE b.pipeline_id = $1 AND b.kind <> 'load' AND b.inserted + b.updated + b.deleted > 0 AND b.number < coalesce(
+         WHERE b.pipeline_id = $1 AND b.kind NOT IN ('load', 'retention') AND b.inserted + b.updated + b.deleted > 0 AND b.number < coalesce(
              (SELECT min(v.batch) FROM georefresh.version v WHERE v.pipeline_id = $1), 9223372036854775807))), 0)::bigint AS pruned
 `
 

@@ -20,6 +20,9 @@ const (
 	KindPurge    = "purge"  // writes no row, and dirties the whole layer
 )
 
+// KindRetention is the kind of a batch that drops partitions. It keeps no versions.
+const KindRetention = "retention"
+
 // An operator's decisions on a hold.
 const (
 	Approve = "approve"

@@ -96,6 +96,8 @@ DELETE FROM georefresh.inbox_row WHERE ctid = ANY (ARRAY(
       AND (SELECT p.baseline = 'done' FROM georefresh.pipeline p WHERE p.id = $1)
       AND (SELECT true FROM georefresh.dead_letter l
            WHERE l.pipeline_id = $1 AND left(l.key, 400) = left(i.key COLLATE "default", 400) LIMIT 1) IS NULL
+      AND (SELECT true FROM georefresh.late_arrival a
+           WHERE a.pipeline_id = $1 AND left(a.key, 400) = left(i.key COLLATE "default", 400) LIMIT 1) IS NULL
       AND (SELECT true FROM georefresh.queue q
            WHERE q.pipeline_id = $1 AND left(q.key, 400) = left(i.key COLLATE "default", 400) LIMIT 1) IS NULL
     ORDER BY i.seq LIMIT $3 FOR UPDATE SKIP LOCKED))

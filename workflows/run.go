@@ -147,6 +147,7 @@ func (r *run) addSum(applied activities.ApplyResult, batches int64) {
 		Batches: batches, LastBatch: applied.Batch, Paused: applied.Paused,
 		Inserted: applied.Inserted, Updated: applied.Updated, Deleted: applied.Deleted, Unchanged: applied.Unchanged,
 		Clean: applied.Clean, Repaired: applied.Repaired, Snapped: applied.Snapped, RowsFailed: applied.Quarantined, Shed: applied.Shed,
+		RowsLate: applied.Late, RowsPastKeep: applied.PastKeep,
 	})
 }
 
@@ -162,6 +163,8 @@ func (r *Result) merge(more Result) {
 	r.Snapped += more.Snapped
 	r.RowsFailed += more.RowsFailed
 	r.Shed += more.Shed
+	r.RowsLate += more.RowsLate
+	r.RowsPastKeep += more.RowsPastKeep
 	r.RowsProcessed = r.Inserted + r.Updated + r.Deleted + r.Unchanged
 	r.Paused = r.Paused || more.Paused
 }

@@ -54,6 +54,9 @@ type Result struct {
 	RowsFailed int64 `json:"rows_failed"`
 	// Shed counts the reports that backpressure has left out. They are not among those processed.
 	Shed int64 `json:"shed,omitempty"`
+	// RowsLate counts the late arrivals of a partitioned target, and RowsPastKeep the rows that it left out as too old to keep.
+	RowsLate     int64 `json:"rows_late,omitempty"`
+	RowsPastKeep int64 `json:"rows_past_keep,omitempty"`
 	// CachePurgeCount adds up each batch's dirty tiles, however many caches there are.
 	CachePurgeCount int64 `json:"cache_purge_count"`
 	// PurgesPending counts the batches that caches have yet to get, once for each cache.

@@ -55,6 +55,9 @@ func printBatches(w io.Writer, name string, batches []status.Batch) {
 		for _, warning := range b.Warnings {
 			fmt.Fprintf(w, "batch %d has a warning of the %s\n", b.Number, printable(warning.String()))
 		}
+		if b.RowsLate > 0 {
+			fmt.Fprintf(w, "batch %d has %s\n", b.Number, lateArrivals(b.RowsLate))
+		}
 		if b.SmokeTest == status.SmokeFailed {
 			fmt.Fprintf(w, "batch %d failed its smoke test: %s\n", b.Number, printable(b.SmokeFailure))
 		}

@@ -90,6 +90,8 @@ func printPreviewRows(w io.Writer, r *preview.Result) {
 	line(r.Deleted, "deleted", r.Sample.Deleted)
 	line(r.Unchanged, "unchanged", nil)
 	line(r.Repaired, "repaired", r.Sample.Repaired)
+	line(r.RowsLate, "late", nil)
+	line(r.RowsPastKeep, "past target.partition.keep", nil)
 	if r.RowsFailed > 0 {
 		fmt.Fprintf(w, "  %s\n", counted(r.RowsFailed, "dead letter", "dead letters"))
 	}

@@ -43,6 +43,7 @@ var commands = []func(*app) *cobra.Command{
 	historyCommand,
 	rollbackCommand,
 	dlqCommand,
+	lateCommand,
 	pauseCommand,
 	resumeCommand,
 	approveCommand,

@@ -81,6 +81,7 @@ func printRunResult(w io.Writer, r workflows.Result) {
 	if r.RowsFailed > 0 {
 		fmt.Fprintf(w, "  %s; see `georefresh dlq list %s`\n", counted(r.RowsFailed, "dead letter", "dead letters"), r.Pipeline)
 	}
+	printLateness(w, r.Pipeline, r.RowsLate, r.RowsPastKeep)
 	if r.PurgesPending > 0 {
 		fmt.Fprintf(w, "  %s pending; see `georefresh status %s`\n", counted(r.PurgesPending, "purge", "purges"), r.Pipeline)
 	}

@@ -42,6 +42,9 @@ func printStatusDetail(w io.Writer, s status.Pipeline) {
 		if b := s.Backpressure; b != nil {
 			rows = append(rows, []string{"  backpressure", backpressureText(b)})
 		}
+		if p := s.Partitions; p != nil {
+			rows = append(rows, []string{"  partitions", humanize.Comma(p.Count)}, []string{"  late arrivals", humanize.Comma(p.LateArrivals)})
+		}
 		if v := s.Verification; v != nil {
 			rows = append(rows, []string{"  verified", timeAgo(&v.At)})
 		}
@@ -66,6 +69,9 @@ func statusNotes(s status.Pipeline) (notes []string) {
 		notef("it has not run yet; run `georefresh refresh %s`", s.Name)
 	case status.Paused:
 		notef("its changes wait until `georefresh resume %s`", s.Name)
+	}
+	if p := s.Partitions; p != nil && p.LateArrivals > 0 {
+		notef("it has %s; see `georefresh late list %s`", lateArrivals(p.LateArrivals), s.Name)
 	}
 	if s.BaselineDue != "" {
 		notef("its baseline is unfinished; the whole source is read because %s", s.BaselineDue)

@@ -83,24 +83,29 @@ func PurgeLayer(ctx context.Context, q *sqlc.Queries, p sqlc.Pipeline, workflowI
 	if err != nil {
 		return err
 	}
+	number, err := recordUnstaged(ctx, q, p, workflowID, sqlc.NextBatchParams{}, sqlc.RecordBatchParams{Run: run, Kind: sqlc.KindPurge, Began: began})
+	if err != nil {
+		return err
+	}
+	_, err = q.AddEntry(ctx, p.ID, number, true)
+	return err
+}
+
+// recordUnstaged numbers and records a batch that has no stage, with its change to the running totals.
+func recordUnstaged(ctx context.Context, q *sqlc.Queries, p sqlc.Pipeline, workflowID string, change sqlc.NextBatchParams, record sqlc.RecordBatchParams) (int64, error) {
 	stage, err := q.OpenStage(ctx, sqlc.OpenStageParams{PipelineID: p.ID}) // for its number
 	if err != nil {
-		return err
+		return 0, err
 	}
 	if err := q.VoidStage(ctx, stage); err != nil {
-		return err
+		return 0, err
 	}
-	next, err := q.NextBatch(ctx, sqlc.NextBatchParams{ID: p.ID})
+	change.ID = p.ID
+	next, err := q.NextBatch(ctx, change)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	err = q.RecordBatch(ctx, sqlc.RecordBatchParams{
-		PipelineID: p.ID, Number: next.LastBatch, Key: Key(workflowID, stage), Run: run, Kind: sqlc.KindPurge,
-		Definition: p.Definition, Checksum: next.Checksum, Began: began,
-	})
-	if err != nil {
-		return err
-	}
-	_, err = q.AddEntry(ctx, p.ID, next.LastBatch, true)
-	return err
+	record.PipelineID, record.Number, record.Key = p.ID, next.LastBatch, Key(workflowID, stage)
+	record.Definition, record.Checksum = p.Definition, next.Checksum
+	return next.LastBatch, q.RecordBatch(ctx, record)
 }

@@ -16,7 +16,7 @@ func (b *batch) rereading() bool {
 func (b *batch) tally(ctx context.Context) (sqlc.TallyRow, error) {
 	counts, err := b.q.Tally(ctx)
 	if b.rereading() {
-		counts.Unchanged = 0
+		counts.Unchanged, counts.PastKeep = 0, 0
 	}
 	return counts, err
 }

@@ -12,6 +12,7 @@ var steps = []step{
 	keepFirstRows,
 	leaveExpired,
 	landUnsnapped,
+	judgeArrivals,
 
 	// The hold sees what would be written, and the gates what has been. Each may take rows out of that, or return a *HeldError.
 	leaveDeletes,
@@ -23,6 +24,7 @@ var steps = []step{
 	// From here on, the delta says what was written and what was refused.
 	checkExpired,
 	clearLetters,
+	clearArrivals,
 	queueRows,
 	markUnsnapped,
 	shedReports,
@@ -33,6 +35,7 @@ var steps = []step{
 
 	recorded(fileLetters),
 	recorded(recordShed),
+	recorded(fileArrivals),
 	recorded(keepVersions),
 	recorded(keepHistory),
 	recorded(fillOutbox),

@@ -65,6 +65,9 @@ func (t Trial) Run(ctx context.Context, tx pgx.Tx) (v Verdict, err error) {
 	if err := t.passOverWritten(ctx, b); err != nil {
 		return v, err
 	}
+	if err := judgeArrivals(ctx, b); err != nil {
+		return v, err
+	}
 	if v.Held, err = t.judgeHold(ctx, b); err != nil {
 		return v, err
 	}

@@ -129,6 +129,9 @@ func buildSpatialIndex(ctx context.Context, p *pipeline.Pipeline) error {
 func Recount(ctx context.Context, p *pipeline.Pipeline) error {
 	var fix sqlc.RecountParams
 	err := pg.Read(ctx, p.DB, func(tx pgx.Tx) error {
+		if err := pg.ExecAll(ctx, tx, p.Target.Steady()); err != nil {
+			return err
+		}
 		state, err := sqlc.New(tx).PipelineByID(ctx, p.State.ID)
 		if err != nil {
 			return err

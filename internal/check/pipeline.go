@@ -86,6 +86,7 @@ func (c *pipelineChecker) run(ctx context.Context) error {
 	if targetVisible {
 		c.drafted = p
 		c.fail(c.targetSetup(ctx, p))
+		c.fail(c.partitions(ctx, p))
 		c.fail(c.history(ctx, p))
 		c.fail(c.newColumns(ctx, p))
 		c.fail(c.gates(ctx, p))

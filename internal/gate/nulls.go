@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math/big"
-
-	"github.com/georefresh/georefresh/internal/pg"
 )
 
 // nulls limits how far a change raises the share of the layer's rows in which a column is NULL.
@@ -27,7 +25,7 @@ func nulls(ctx context.Context, p *probe) ([]claim, error) {
 	if err != nil {
 		return nil, err
 	}
-	was, err := p.total(ctx, "sum(num_nulls("+pg.Name(f.Name)+"))")
+	was, err := p.total(ctx, aggregates[p.Type](f.Name))
 	now := was.plus(p.past).plus(p.own)
 	if err != nil || !raises || was.Rows < p.MinRows || now.Rows <= 0 {
 		return nil, err

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/georefresh/georefresh/internal/layout"
-	"github.com/georefresh/georefresh/internal/pg"
 )
 
 // sum limits how far a change moves a column's sum over the layer.
@@ -31,7 +30,7 @@ func sum(ctx context.Context, p *probe) ([]claim, error) {
 	if err != nil {
 		return nil, err
 	}
-	was, err := p.total(ctx, "sum("+finite(pg.Name(f.Name)+"::text")+")")
+	was, err := p.total(ctx, aggregates[p.Type](f.Name))
 	if err != nil {
 		return nil, err
 	}

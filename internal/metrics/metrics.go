@@ -20,6 +20,7 @@ type Work struct {
 	shed, dirtyTiles, purges            *prometheus.CounterVec
 	gateWarnings, holds                 *prometheus.CounterVec
 	conflicts, stepErrors               *prometheus.CounterVec
+	late                                *prometheus.CounterVec
 	steps                               *prometheus.HistogramVec
 }
 
@@ -35,6 +36,7 @@ func New() *Work {
 	w.processed = counter("georefresh_rows_processed_total", "Keys applied, by what became of their rows.", "change")
 	w.failed = counter("georefresh_rows_failed_total", "Rows that became dead letters.")
 	w.shed = counter("georefresh_rows_shed_total", "Reports that backpressure has left out.")
+	w.late = counter("georefresh_rows_late_total", "Rows that became late arrivals.")
 	w.quality = counter("georefresh_rows_quality_total", "Rows by the state of their geometry. Snapped ones count as repaired too.", "quality")
 	w.dirtyTiles = counter("georefresh_dirty_tiles_total", "Tiles that batches have dirtied, however many caches there are.")
 	w.purges = counter("georefresh_purges_total", "Attempts to hand dirty tiles to a cache.", "cache", "outcome")

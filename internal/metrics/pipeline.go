@@ -64,6 +64,7 @@ func (p Pipeline) addRows(b sqlc.Batch) {
 	}
 	w.failed.WithLabelValues(p.name).Add(float64(b.Quarantined))
 	w.shed.WithLabelValues(p.name).Add(float64(b.Shed))
+	w.late.WithLabelValues(p.name).Add(float64(b.Late))
 	w.dirtyTiles.WithLabelValues(p.name).Add(float64(b.DirtyTiles))
 }
 

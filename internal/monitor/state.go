@@ -26,6 +26,9 @@ var (
 	backpressure = gauge("georefresh_backpressure", "1 while the pipeline sheds or degrades.")
 	unsnapped    = gauge("georefresh_unsnapped_rows", "Rows in the target that are yet to be snapped.")
 
+	partitions   = gauge("georefresh_partitions", "Partitions of a partitioned target.")
+	lateArrivals = gauge("georefresh_late_arrivals", "Late arrivals that wait.")
+
 	lastSuccess = gauge("georefresh_last_success_timestamp_seconds", "When the last refresh began that applied all its changes.")
 	lastBatch   = gauge("georefresh_last_batch_timestamp_seconds", "When the last batch was applied.")
 	lastFile    = gauge("georefresh_last_file_timestamp_seconds", "When the last file was taken.")
@@ -65,6 +68,9 @@ func readState(ctx context.Context, r *pipeline.Runtime, out *samples) (err erro
 	out.add(unsnapped, float64(pressure.Unsnapped))
 	out.time(lastSuccess, s.CaughtUpAt)
 	out.time(lastBatch, s.LastBatchAt)
+	partitioned := cmp.Or(s.Partitions, &status.Partitions{})
+	out.add(partitions, float64(partitioned.Count))
+	out.add(lateArrivals, float64(partitioned.LateArrivals))
 
 	var longest time.Duration
 	for _, retry := range s.Retrying {

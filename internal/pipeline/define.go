@@ -139,7 +139,11 @@ func (p *Pipeline) adopt(ctx context.Context, tx pgx.Tx, now sqlc.Pipeline, writ
 	}
 	sameKey := func(a, b pg.Column) bool { return a.Name == b.Name && a.KeyType() == b.KeyType() }
 	if p.Earlier != nil && !slices.EqualFunc(p.Earlier.Layout.SourceKey, p.Layout.SourceKey, sameKey) { // the baseline files them again, by the new key
-		if err := q.DeleteLetters(ctx, now.ID); err != nil {
+		if err := errors.Join(q.DeleteLetters(ctx, now.ID), q.DeleteArrivals(ctx, now.ID)); err != nil {
+			return err
+		}
+	} else if p.Earlier != nil && p.Earlier.Partitioned() && (!p.Target.Partitioned() || p.Earlier.Settings.TimeColumn != p.Config.Target.TimeColumn) {
+		if err := q.DeleteArrivals(ctx, now.ID); err != nil {
 			return err
 		}
 	}

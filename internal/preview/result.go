@@ -28,6 +28,8 @@ type Result struct {
 	Snapped         int64 `json:"snapped"`
 	RowsProcessed   int64 `json:"rows_processed"`
 	RowsFailed      int64 `json:"rows_failed"`
+	RowsLate        int64 `json:"rows_late,omitempty"`
+	RowsPastKeep    int64 `json:"rows_past_keep,omitempty"`
 	CachePurgeCount int64 `json:"cache_purge_count"`
 
 	Tiles  Tiles  `json:"tiles"`
@@ -109,6 +111,8 @@ func (r *Result) add(v apply.Verdict, dirtyTiles int64) {
 	r.Snapped += v.Counts.Snapped
 	r.RowsProcessed = r.Inserted + r.Updated + r.Deleted + r.Unchanged
 	r.RowsFailed += v.Counts.Quarantined
+	r.RowsLate += v.Counts.Late
+	r.RowsPastKeep += v.Counts.PastKeep
 	r.CachePurgeCount += dirtyTiles
 }
 

@@ -111,6 +111,11 @@ func (w *walk) nextRound(ctx context.Context) error {
 
 // compare holds the running checksum against the one that the batch left.
 func (w *walk) compare(ctx context.Context, now sqlc.Pipeline) (warning string, err error) {
+	if w.Target.Partitioned() {
+		if dropped, err := w.q.DroppedSince(ctx, now.ID, w.ToBatch); err != nil || dropped > 0 {
+			return fmt.Sprintf("%d rows have been dropped with their partitions since batch %d, and do not come back; all others are restored", dropped, w.ToBatch), err
+		}
+	}
 	then, err := w.q.BatchByNumber(ctx, now.ID, w.ToBatch)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return "", nil

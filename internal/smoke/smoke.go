@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -56,7 +57,7 @@ func judge(ctx context.Context, p *pipeline.Pipeline, batches []int64, test func
 	var failure string
 	err := pg.Read(ctx, p.DB, func(tx pgx.Tx) error {
 		// Locked first, so that the table cannot be reshaped after the snapshot.
-		if err := pg.ExecAll(ctx, tx, "LOCK TABLE "+p.Target.Name()+" IN ACCESS SHARE MODE"); err != nil {
+		if err := pg.ExecAll(ctx, tx, p.Target.Steady()); err != nil {
 			return err
 		}
 		state, err := sqlc.New(tx).PipelineByID(ctx, p.State.ID)
@@ -90,22 +91,36 @@ func testLoad(ctx context.Context, tx pgx.Tx, p *pipeline.Pipeline, state sqlc.P
 // missing is the problem of a row that is not there.
 const missing = "is missing"
 
+// written has the rows that the batch $2 of the pipeline $1 is known to have written.
+const written = `(
+	SELECT key, new_active, new_hash FROM georefresh.version WHERE pipeline_id = $1 AND batch = $2
+	UNION ALL
+	SELECT unnest(keys), unnest(new_active), unnest(new_hash) FROM georefresh.sample WHERE pipeline_id = $1 AND batch = $2)`
+
 const readBack = `
 SELECT key, problem FROM (
 	SELECT v.key, t.batch, CASE
 			WHEN v.new_active IS NULL THEN CASE WHEN t.active IS NOT NULL THEN 'is still there' END
-			WHEN t.active IS NULL THEN '` + missing + `'
+			WHEN t.active IS NULL THEN CASE WHEN NOT %s THEN '` + missing + `' END
 			WHEN t.active AND NOT t.valid AND NOT $3 THEN 'has an invalid geometry'
 			WHEN t.active <> v.new_active OR georefresh.row_hash(t.vals, t.geom) <> v.new_hash THEN 'has another checksum'
 		END AS problem
-	FROM (
-		SELECT key, new_active, new_hash FROM georefresh.version WHERE pipeline_id = $1 AND batch = $2
-		UNION ALL
-		SELECT unnest(keys), unnest(new_active), unnest(new_hash) FROM georefresh.sample WHERE pipeline_id = $1 AND batch = $2
-	) v LEFT JOIN %s t ON true
+	FROM ` + written + ` v LEFT JOIN %s t ON true
 	OFFSET 0) r
 WHERE problem IS NOT NULL
   AND coalesce((SELECT number FROM georefresh.batch b WHERE b.pipeline_id = $1 AND b.key = r.batch), 0) <= $2`
+
+// readBackQuery keeps to a batch's partitions, and does not miss the rows of those that have been dropped.
+func readBackQuery(ctx context.Context, tx pgx.Tx, p *pipeline.Pipeline, b sqlc.Batch) (query string, err error) {
+	table, now := p.Target, time.Time{}
+	if table.Partitioned() {
+		if now, err = sqlc.New(tx).Clock(ctx); err != nil {
+			return "", err
+		}
+		table, err = table.Narrow(ctx, tx, "SELECT key FROM "+written+" v", b.PipelineID, b.Number)
+	}
+	return fmt.Sprintf(readBack, table.Unkept("v.key", now), table.LookupChecked("v.key")), err
+}
 
 // testBatch reads back each row that the batch wrote, or a sample if it kept no versions, unless a later batch has written it again.
 func testBatch(ctx context.Context, tx pgx.Tx, p *pipeline.Pipeline, b sqlc.Batch) (string, error) {
@@ -114,7 +129,11 @@ func testBatch(ctx context.Context, tx pgx.Tx, p *pipeline.Pipeline, b sqlc.Batc
 	}
 	type suspect struct{ Key, Problem string }
 	restored := b.Kind == sqlc.KindRollback // an existing table may have had invalid shapes
-	suspects, err := pg.Structs[suspect](ctx, tx, fmt.Sprintf(readBack, p.Target.LookupChecked("v.key")), b.PipelineID, b.Number, restored)
+	query, err := readBackQuery(ctx, tx, p, b)
+	if err != nil {
+		return "", err
+	}
+	suspects, err := pg.Structs[suspect](ctx, tx, query, b.PipelineID, b.Number, restored)
 	if err != nil || len(suspects) == 0 {
 		return "", err
 	}

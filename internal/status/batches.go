@@ -36,6 +36,9 @@ type Batch struct {
 	RowsFailed int64 `json:"rows_failed"`
 	Shed       int64 `json:"shed,omitempty"`
 	DirtyTiles int64 `json:"dirty_tiles"`
+	// RowsLate and RowsPastKeep are a partitioned target's.
+	RowsLate     int64 `json:"rows_late,omitempty"`
+	RowsPastKeep int64 `json:"rows_past_keep,omitempty"`
 
 	// Checksum is the whole layer's, after this batch.
 	Checksum     string `json:"checksum"`
@@ -60,6 +63,7 @@ func Batches(ctx context.Context, r *pipeline.Runtime, name string, limit int) (
 			Number: b.Number, Key: b.Key, Kind: b.Kind, AppliedAt: b.AppliedAt.UTC(), DurationMS: b.DurationMs,
 			Inserted: b.Inserted, Updated: b.Updated, Deleted: b.Deleted, Unchanged: b.Unchanged,
 			Clean: b.Clean, Repaired: b.Repaired, Snapped: b.Snapped, RowsFailed: b.Quarantined, Shed: b.Shed, DirtyTiles: b.DirtyTiles,
+			RowsLate: b.Late, RowsPastKeep: b.PastKeep,
 			Checksum: checksum(b.Checksum), SmokeTest: SmokePassed, Warnings: gate.WarningsOf(b),
 		}
 		if b.SmokeFailure == nil {

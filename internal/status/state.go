@@ -29,6 +29,9 @@ func (s *Pipeline) readState(ctx context.Context, p *pipeline.Pipeline) (err err
 	if err := s.readBackpressure(ctx, p); err != nil {
 		return err
 	}
+	if err := s.readPartitions(ctx, p); err != nil {
+		return err
+	}
 	if s.Verification, err = lastVerification(ctx, q, id); err != nil {
 		return err
 	}

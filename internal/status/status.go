@@ -68,6 +68,8 @@ type Pipeline struct {
 	Verification *Verification `json:"verification"`
 	// Maintenance is nil until Maintain has run.
 	Maintenance *Maintenance `json:"maintenance"`
+	// Partitions is nil unless the target has target.partition.
+	Partitions *Partitions `json:"partitions,omitempty"`
 }
 
 // Cache is how far one cache is behind.

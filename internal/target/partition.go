@@ -77,3 +77,11 @@ func (t *Table) Partitioned() bool { return t.Settings.Partitioned() && !t.Layou
 // Steady is the statement to run first in a transaction that reads both the table and the state on one
 // snapshot. A partition that is dropped or swapped after the snapshot would otherwise be missing from it.
 func (t *Table) Steady() string { return "LOCK TABLE ONLY " + t.Name() + " IN ACCESS SHARE MODE" }
+
+// CountPartitions goes by the catalog's rows, so the role needs no right on the table's schema.
+func (t *Table) CountPartitions(ctx context.Context, db pg.DB) (count int64, err error) {
+	err = db.QueryRow(ctx, `
+		SELECT count(*) FROM pg_inherits i JOIN pg_class c ON c.oid = i.inhparent JOIN pg_namespace n ON n.oid = c.relnamespace
+		WHERE n.nspname = $1 AND c.relname = $2`, t.Layout.Target.Schema, t.Layout.Target.Name).Scan(&count)
+	return count, err
+}

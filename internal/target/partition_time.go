@@ -18,7 +18,8 @@ var Dated = period.Span{From: time.Date(2, 1, 1, 0, 0, 0, 0, time.UTC), To: time
 
 var zones sync.Map // by name, since loading one reads a file
 
-func (t *Table) zone() *time.Location {
+// Zone returns target.partition.time_zone.
+func (t *Table) Zone() *time.Location {
 	name := t.Settings.Partition.TimeZone
 	if zone, loaded := zones.Load(name); loaded {
 		return zone.(*time.Location)
@@ -40,7 +41,7 @@ func (t *Table) zoned() bool { return t.timeType() == "timestamp with time zone"
 
 func (t *Table) calendar() period.Calendar {
 	if t.zoned() {
-		return period.Calendar{Unit: t.Settings.Partition.Every, Zone: t.zone()}
+		return period.Calendar{Unit: t.Settings.Partition.Every, Zone: t.Zone()}
 	}
 	return period.Calendar{Unit: t.Settings.Partition.Every, Zone: time.UTC}
 }
@@ -50,7 +51,7 @@ func (t *Table) ColumnTime(moment time.Time) time.Time {
 	if t.zoned() {
 		return moment.UTC()
 	}
-	_, offset := moment.In(t.zone()).Zone()
+	_, offset := moment.In(t.Zone()).Zone()
 	reading := moment.Add(time.Duration(offset) * time.Second).UTC()
 	if t.timeType() == "date" {
 		return reading.Truncate(24 * time.Hour)
@@ -77,9 +78,22 @@ func (t *Table) KeptFrom(moment time.Time) time.Time {
 	return t.calendar().Of(t.ColumnTime(moment.Add(-t.Settings.Partition.Keep))).From.UTC()
 }
 
+// TimeInKey returns the place of the time column in a key value, from 1.
+func (t *Table) TimeInKey() int32 {
+	return int32(slices.Index(t.Layout.Key.Names(), t.Settings.TimeColumn) + 1)
+}
+
 // TimeOfKey is the SQL for the column's time in a key value, as a timestamptz.
 func (t *Table) TimeOfKey(key string) string {
-	return t.instant(fmt.Sprintf("(%s::text[])[%d]", key, slices.Index(t.Layout.Key.Names(), t.Settings.TimeColumn)+1))
+	return t.instant(fmt.Sprintf("(%s::text[])[%d]", key, t.TimeInKey()))
+}
+
+// Unkept is the SQL for "the row with a key value may have been dropped with its partition by now".
+func (t *Table) Unkept(key string, now time.Time) string {
+	if !t.Partitioned() {
+		return "false"
+	}
+	return fmt.Sprintf("(%s < %s)", t.TimeOfKey(key), literal(t.KeptFrom(now)))
 }
 
 // instant is the SQL for the column's time in a text, as a timestamptz.

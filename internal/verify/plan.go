@@ -43,6 +43,9 @@ func Plan(ctx context.Context, p *pipeline.Pipeline) (plan Planned, err error) {
 	open := sqlc.OpenVerificationParams{PipelineID: p.State.ID, Generation: p.State.Generation, Kept: kept}
 	var sorted []string
 	err = pg.Read(ctx, p.DB, func(tx pgx.Tx) error {
+		if err := pg.ExecAll(ctx, tx, p.Target.Steady()); err != nil {
+			return err
+		}
 		state, err := sqlc.New(tx).PipelineByID(ctx, p.State.ID)
 		if err != nil {
 			return err

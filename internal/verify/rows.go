@@ -28,6 +28,9 @@ func (v *Verification) transformed(ctx context.Context, s source.Selection, slow
 		if err := v.leaveExpired(ctx, tx); err != nil {
 			return err
 		}
+		if err := v.leaveOutLate(ctx, tx); err != nil {
+			return err
+		}
 		if err := fn(tx); err != nil {
 			return fmt.Errorf("reading the target %s: %w", v.Layout.Target, err)
 		}
