@@ -5,7 +5,6 @@ package layer
 
 import (
 	"log/slog"
-	"slices"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -40,14 +39,7 @@ type Layer struct {
 func (l *Layer) OfRollup() bool { return l.State.Owner != nil }
 
 // Properties returns the columns that its tiles carry.
-func (l *Layer) Properties() (carried []pg.Column) {
-	for _, f := range l.Table.Layout.Fields {
-		if l.Tiles.Properties == nil || slices.Contains(l.Tiles.Properties, f.Name) {
-			carried = append(carried, f.Column)
-		}
-	}
-	return carried
-}
+func (l *Layer) Properties() []pg.Column { return l.Table.Properties(l.Tiles.Properties) }
 
 // Label tells a cache or a tile of this layer from its namesakes in the pipeline's other layers.
 func (l *Layer) Label(name string) string {

@@ -4,13 +4,13 @@ package render
 import (
 	"context"
 
-	"github.com/georefresh/georefresh/internal/layer"
+	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/target"
 	"github.com/georefresh/georefresh/internal/tile"
 )
 
-// Layer draws a layer. It does not change once it is made.
+// Layer draws a table as maps see it. It does not change once it is made.
 type Layer struct {
 	Name string
 	Grid tile.Grid
@@ -22,13 +22,13 @@ type Layer struct {
 }
 
 // NewLayer returns a layer whose tiles have at most maxFeatures each.
-func NewLayer(of *layer.Layer, maxFeatures int) *Layer {
-	l := &Layer{Name: of.Name, Grid: of.Tiles.Grid(), Fields: map[string]string{}, table: of.Table}
-	properties := of.Properties()
+func NewLayer(name string, table *target.Table, tiles config.Tiles, maxFeatures int) *Layer {
+	l := &Layer{Name: name, Grid: tiles.Grid(), Fields: map[string]string{}, table: table}
+	properties := table.Properties(tiles.Properties)
 	for _, c := range properties {
 		l.Fields[c.Name] = target.PropertyType(c)
 	}
-	l.mvt = l.table.MVT(l.Name, l.Grid, properties, maxFeatures)
+	l.mvt = table.MVT(name, l.Grid, properties, maxFeatures)
 	return l
 }
 

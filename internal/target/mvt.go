@@ -34,6 +34,16 @@ kept AS (SELECT {columns}, drawn, row_number() OVER () AS n FROM clipped WHERE N
 SELECT ST_AsMVT(feature.*, {arguments} ORDER BY {order}, ST_Dimension(kept.drawn)) FILTER (WHERE kept.n <= {limit}), count(*) > {limit}
 FROM kept, LATERAL (SELECT {carried}) feature`
 
+// Properties returns the columns of some names, or all for nil, in the order in which tiles carry them.
+func (t *Table) Properties(names []string) (columns []pg.Column) {
+	for _, f := range t.Layout.Fields {
+		if names == nil || slices.Contains(names, f.Name) {
+			columns = append(columns, f.Column)
+		}
+	}
+	return columns
+}
+
 // MVT returns the table as the layer of that name. A tile gets at most limit features.
 func (t *Table) MVT(name string, grid tile.Grid, properties []pg.Column, limit int) *MVT {
 	key := t.Layout.Key

@@ -50,7 +50,7 @@ func (f *Feed) load(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	drawn := render.NewLayer(l, c.Serve.MaxFeatures)
+	drawn := render.NewLayer(l.Name, l.Table, l.Tiles, c.Serve.MaxFeatures)
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %v %q %d", l.State.UID, l.State.Definition, drawn.Grid, drawn.Fields, c.Serve.MaxFeatures))
 	layer := &Layer{
 		Layer: drawn, Epoch: fmt.Sprintf("%x", sum[:8]), Bounds: l.Bounds, OfRollup: l.OfRollup(),
