@@ -70,8 +70,7 @@ func (k Keeper) Compare(ctx context.Context, r *Rollup) (d Drift, notes []string
 
 // comparison is one statement, and so sees the target, the ledgers and the user's table at one moment.
 func (r *Rollup) comparison(facts string) string {
-	ledgers := r.ledgers()
-	totals := ledgers[0].each("sum(%[2]s)::numeric AS %[1]s")
+	totals := r.groupsLedger().each("sum(%[2]s)::numeric AS %[1]s")
 	for i, in := range r.Inputs {
 		if in.Ranked {
 			totals += fmt.Sprintf(", %[2]s(a%[1]d) AS %[2]s%[1]d, %[3]s(a%[1]d) AS %[3]s%[1]d", i, config.Min, config.Max)
@@ -89,13 +88,14 @@ func (r *Rollup) comparison(facts string) string {
 		}
 		differs = append(differs, fmt.Sprintf("o.c%[1]d%[2]s IS DISTINCT FROM n.c%[1]d%[2]s", len(r.Groups)+i, cast))
 	}
-	for _, l := range ledgers {
-		unsound = append(unsound, "EXISTS ("+l.net(true)+")")
+	for _, l := range r.ledgers() {
+		unsound = append(unsound, "EXISTS (SELECT FROM ("+l.net(true)+") net WHERE moves)")
 	}
-	return fmt.Sprintf(`WITH facts AS MATERIALIZED (%s)
+	return fmt.Sprintf(`WITH facts AS MATERIALIZED (%s), numbered AS (SELECT id, key FROM %s)
 		SELECT count(n.there), count(*) FILTER (WHERE o.at IS NULL), count(*) FILTER (WHERE n.there IS NULL),
 			count(*) FILTER (WHERE n.there AND o.at IS NOT NULL AND (%s)), %s
-		FROM (%s) o FULL JOIN (%s) n ON o.key = n.key`, facts, strings.Join(differs, " OR "), strings.Join(unsound, " OR "), r.stored(), fresh)
+		FROM (%s) o FULL JOIN (%s) n ON o.key = n.key`,
+		facts, r.own("groups"), strings.Join(differs, " OR "), strings.Join(unsound, " OR "), r.stored(), fresh)
 }
 
 // hasCurrentRegions reports whether the regions can be read, and are as their copy.

@@ -48,7 +48,7 @@ func (r *Rollup) fromLedger(function string, input int) string {
 	if function == config.Max {
 		order = "DESC"
 	}
-	return fmt.Sprintf("(SELECT a%[1]d FROM %[2]s v WHERE v.key = s.key AND v.n > 0 ORDER BY a%[1]d %[3]s LIMIT 1)", input, r.valuesOf(input), order)
+	return fmt.Sprintf("(SELECT a%[1]d FROM %[2]s v WHERE v.id = s.id AND v.n > 0 ORDER BY a%[1]d %[3]s LIMIT 1)", input, r.valuesOf(input), order)
 }
 
 // stored is a query of the table's rows t, in the form of [Rollup.shown], and with their place as at.
@@ -149,7 +149,7 @@ func (r *Rollup) write(stored, shown string, shapes, noted bool) string {
 		changed AS MATERIALIZED (
 			SELECT o.at, n.*%[5]s FROM (%[2]s) o FULL JOIN shown n ON o.key = n.key WHERE o.at IS NULL OR n.there IS NULL OR %[4]s),
 		deleted AS (DELETE FROM %[1]s WHERE ctid = ANY (ARRAY(SELECT at FROM changed WHERE there IS NULL))),
-		updated AS (UPDATE %[1]s t SET %[6]s FROM changed n WHERE t.ctid = n.at AND n.there AND t.ctid = ANY (ARRAY(SELECT at FROM changed))),
+		updated AS (UPDATE %[1]s t SET %[6]s FROM changed n WHERE t.ctid = n.at AND n.there),
 		inserted AS (INSERT INTO %[1]s (%[7]s) SELECT %[8]s FROM changed WHERE at IS NULL)`,
 		r.Table.SQL(), stored, shown, differs, old,
 		pg.List(updated[len(r.Groups):], func(i int, c Column) string { return fmt.Sprintf("%s = n.c%d", pg.Name(c.Name), len(r.Groups)+i) }),

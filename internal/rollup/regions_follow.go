@@ -79,7 +79,7 @@ func (k Keeper) move(ctx context.Context, r *Rollup, s *regionSource, filled boo
 		fmt.Sprintf("DELETE FROM %s WHERE key IN (SELECT key FROM %s WHERE reshaped)", r.own("pieces"), movedRegions),
 		fmt.Sprintf("INSERT INTO %s SELECT %s FROM %s WHERE digest IS NOT NULL", r.own("regions"),
 			strings.Join(append([]string{"key, digest, geom"}, numbered("c%d", len(r.Carried))...), ", "), movedRegions),
-		fmt.Sprintf("INSERT INTO %s SELECT key, geom, ST_Boundary(geom) FROM %s", r.own("pieces"), movedPieces),
+		fmt.Sprintf("INSERT INTO %s TABLE %s", r.own("pieces"), movedPieces),
 		"ANALYZE " + r.own("regions") + ", " + r.own("pieces"),
 	}
 	var err error
@@ -111,7 +111,7 @@ func (k Keeper) readMoved(ctx context.Context, r *Rollup, s *regionSource) error
 			FROM (SELECT ST_Transform(ST_SetSRID(ST_CurveToLine(ST_Force2D(geom)), coalesce(nullif(ST_SRID(geom), 0), %[2]d)), %[2]d) OFFSET 0) flat(g))`,
 			movedRegions, r.TargetSRID),
 		fmt.Sprintf("UPDATE %s m SET reshaped = false FROM %s c WHERE c.key = m.key AND c.geom::bytea = m.geom::bytea", movedRegions, r.own("regions")),
-		fmt.Sprintf("CREATE TABLE %s AS SELECT key, ST_Subdivide(geom, 64) AS geom FROM %s WHERE reshaped AND NOT ST_IsEmpty(geom)", movedPieces, movedRegions))
+		"CREATE TABLE "+movedPieces+" AS "+cut(movedRegions+" WHERE reshaped"))
 }
 
 // reassign replaces the copy, and with it the facts of the rows near the pieces that go or come.
