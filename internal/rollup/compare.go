@@ -116,7 +116,7 @@ func (k Keeper) Mend(ctx context.Context, tables []string) error {
 	if err != nil {
 		return err
 	}
-	t := &tending{Keeper: k, upheaval: Rewritten}
+	t := &tending{Keeper: k, mending: true}
 	for _, r := range kept {
 		if slices.Contains(tables, r.Table.String()) {
 			if err := t.tend(ctx, r.Settings, r); err != nil {

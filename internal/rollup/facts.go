@@ -95,7 +95,9 @@ func (k Keeper) sifted(ctx context.Context, r *Rollup, work func(sieve) error) (
 	}
 	const row, hasFact = "pg_temp.georefresh_rollup_row", "pg_temp.georefresh_has_fact"
 	body := fmt.Sprintf(`DECLARE georefresh_size bigint; BEGIN georefresh_size := (%s); RETURN true;
-		EXCEPTION WHEN data_exception OR integrity_constraint_violation OR internal_error OR program_limit_exceeded OR plpgsql_error THEN RETURN false; END`,
+		EXCEPTION WHEN insufficient_resources OR transaction_rollback OR operator_intervention OR system_error
+			OR object_not_in_prerequisite_state OR syntax_error_or_access_rule_violation THEN RAISE;
+		WHEN OTHERS THEN RETURN false; END`,
 		probe(r.facts(k.Target.Layout, "SELECT ($1).*", 1)))
 	err = pg.ExecAll(ctx, k.Tx, "CREATE VIEW "+row+" AS "+noRows(k.Target.Layout),
 		fmt.Sprintf("CREATE FUNCTION %s(%s) RETURNS boolean LANGUAGE plpgsql STABLE AS %s", hasFact, row, pg.Literal("#variable_conflict use_column\n"+body)))

@@ -30,6 +30,7 @@ type tending struct {
 	Keeper
 	offer    Offer
 	upheaval Upheaval
+	mending  bool // each rollup that is tended has drifted
 	notes    []string
 	// tables is the work on the user's tables. It comes last, so that no reader waits for a fill.
 	tables []func() error
@@ -125,7 +126,7 @@ func (t *tending) tend(ctx context.Context, settings config.Rollup, earlier *Rol
 	if err != nil {
 		return err
 	}
-	recount := !sound || r.miscounted || t.upheaval == Rewritten
+	recount := !sound || r.miscounted || t.mending || t.upheaval == Rewritten
 	if recount {
 		if err := t.fill(ctx, r, earlier); err != nil {
 			return fault.WithRemedy(fmt.Errorf("filling the rollup %s: %w", r.Table, err), "mend that, or take the rollup out of the configuration")

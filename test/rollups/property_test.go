@@ -114,6 +114,8 @@ func (w *world) run() {
 	stop()
 
 	require.Zero(w.T, w.Int("SELECT count(*) FROM georefresh.dead_letter"))
+	w.Exec("UPDATE live.total SET busy = 1")
+	require.Equal(w.T, []string{"live.total"}, w.Texts("SELECT name FROM want w WHERE difference(w) IS NOT NULL"), "the oracle must be able to fail")
 	require.Equal(w.T, w.Int("SELECT max(last_batch) FROM georefresh.pipeline WHERE name = 'p'"), w.Int("SELECT count(DISTINCT batch) FROM checked"))
 	require.Subset(w.T, w.Texts("SELECT kind FROM checked"), []string{sqlc.KindLoad, sqlc.KindRefresh, sqlc.KindBackfill, sqlc.KindRollback})
 	for _, ledger := range w.Texts(`SELECT oid::regclass FROM pg_class WHERE relname ~ '^rollup_\d+_(groups|values\d+)$'`) {

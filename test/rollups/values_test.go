@@ -79,6 +79,25 @@ func TestValuesAtTheirLimits(t *testing.T) {
 	require.Equal(t, []string{"-1 1 2024-03-25", "2024-04-01", ""}, f.Texts("SELECT concat_ws(' ', cell_i, cell_j, week::date) FROM live.weeks ORDER BY week"))
 }
 
+func TestLosingAMaximumScansNothing(t *testing.T) {
+	t.Parallel()
+	f := setup(t, `CREATE TABLE t (id integer PRIMARY KEY, a integer, b integer, geom geometry);
+		CREATE SCHEMA live; CREATE TABLE live.t (LIKE t INCLUDING ALL);
+		INSERT INTO live.t SELECT i, nullif(i % 2, 0), i % 4000 FROM generate_series(1, 8000) i`)
+	f.configure()
+	p, _ := f.adopt(f.open(f.ConfigFile), "{table: live.r, group_by: {a: a, b: b}, measures: {most: max(id)}}")
+	require.NoError(t, p.Locked(t.Context(), func(tx pgx.Tx, now sqlc.Pipeline) error {
+		const read = `SELECT sum(seq_tup_read + idx_tup_fetch)::bigint FROM pg_stat_xact_user_tables WHERE schemaname = 'live' OR relname LIKE 'rollup\_%'`
+		var before, after int64
+		require.NoError(t, tx.QueryRow(t.Context(), read).Scan(&before))
+		require.NoError(t, p.Keeper(tx, now).Keep(t.Context(), p.Target.ActiveRows()+" AND id IN (7998, 7999)", ""))
+		require.NoError(t, tx.QueryRow(t.Context(), read).Scan(&after))
+		require.Less(t, after-before, int64(30))
+		return nil
+	}))
+	require.Equal(t, []string{"3998", "3999"}, f.Texts("SELECT most FROM live.r WHERE b > 3997 ORDER BY b"))
+}
+
 func TestWhatCannotBeKeptIsRefused(t *testing.T) {
 	t.Parallel()
 	f := setup(t, odd+"CREATE FUNCTION looked_up(integer) RETURNS integer STABLE RETURN 1; CREATE TABLE loose (a int, geom geometry)")

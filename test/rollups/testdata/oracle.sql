@@ -30,7 +30,8 @@ END $$;
 CREATE FUNCTION put_off() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN SET CONSTRAINTS georefresh.oracle DEFERRED; RETURN NEW; END';
 CREATE FUNCTION oracle() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    INSERT INTO checked SELECT NEW.number, NEW.kind, w.name, difference(w) FROM want w;
+    INSERT INTO checked SELECT NEW.number, NEW.kind, w.name, difference(w) FROM want w
+    WHERE NEW.pipeline_id = (SELECT id FROM georefresh.pipeline WHERE name = 'p'); -- a layer numbers its own
     RETURN NULL;
 END $$;
 CREATE TRIGGER put_off BEFORE INSERT ON georefresh.batch FOR EACH ROW EXECUTE FUNCTION put_off();
