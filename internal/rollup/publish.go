@@ -81,9 +81,9 @@ func (r *Rollup) storedAt(patterns []string) string {
 	return strings.Join(queries, " UNION ALL ")
 }
 
-// texts is the SQL for the values of a row in the form of [Rollup.shown], from a position on.
-func (r *Rollup) texts(alias string, from int) string {
-	return "ARRAY[" + strings.Join(numbered(alias+".c%d::text", len(r.Values()))[from:], ", ") + "]"
+// texts is the SQL for the values of a row in the form of [Rollup.shown].
+func (r *Rollup) texts(alias string) string {
+	return "ARRAY[" + strings.Join(numbered(alias+".c%d::text", len(r.Values())), ", ") + "]"
 }
 
 func (r *Rollup) shape(alias string) string {
@@ -137,30 +137,31 @@ func (k Keeper) publish(ctx context.Context, r *Rollup, s scope) error {
 // write is the parts of a WITH that turn the stored rows into the shown ones. The one called changed has those that differ.
 func (r *Rollup) write(stored, shown string, shapes, noted bool) string {
 	columns, updated := r.Columns(), r.Values()
-	differs := r.texts("o", len(r.Groups)) + " <> " + r.texts("n", len(r.Groups))
+	differs := fmt.Sprintf("o.vals[%d:] <> n.vals[%[1]d:]", len(r.Groups)+1) // a group keeps the spelling that it has
 	if r.Geometry != nil && shapes {
 		differs, updated = differs+" OR "+r.shape("o")+" IS DISTINCT FROM "+r.shape("n"), columns
 	}
 	old := ""
 	if noted {
-		old = fmt.Sprintf(", %s AS old_vals, o.c%d AS old_geom", r.texts("o", 0), len(r.Values()))
+		old = fmt.Sprintf(", o.vals AS old_vals, o.c%d AS old_geom", len(r.Values()))
 	}
-	sql := fmt.Sprintf(`shown AS MATERIALIZED (%[3]s),
+	sql := fmt.Sprintf(`shown AS MATERIALIZED (SELECT *, %[10]s AS vals FROM (%[3]s OFFSET 0) n),
+		stored AS (SELECT *, %[9]s AS vals FROM (%[2]s) o OFFSET 0),
 		changed AS MATERIALIZED (
-			SELECT o.at, n.*%[5]s FROM (%[2]s) o FULL JOIN shown n ON o.key = n.key WHERE o.at IS NULL OR n.there IS NULL OR %[4]s),
+			SELECT o.at, n.*%[5]s FROM stored o FULL JOIN shown n ON o.key = n.key WHERE o.at IS NULL OR n.there IS NULL OR %[4]s),
 		deleted AS (DELETE FROM %[1]s WHERE ctid = ANY (ARRAY(SELECT at FROM changed WHERE there IS NULL))),
 		updated AS (UPDATE %[1]s t SET %[6]s FROM changed n WHERE t.ctid = n.at AND n.there),
 		inserted AS (INSERT INTO %[1]s (%[7]s) SELECT %[8]s FROM changed WHERE at IS NULL)`,
 		r.Table.SQL(), stored, shown, differs, old,
 		pg.List(updated[len(r.Groups):], func(i int, c Column) string { return fmt.Sprintf("%s = n.c%d", pg.Name(c.Name), len(r.Groups)+i) }),
-		names(columns), strings.Join(numbered("c%d", len(columns)), ", "))
+		names(columns), strings.Join(numbered("c%d", len(columns)), ", "), r.texts("o"), r.texts("n"))
 	if !noted {
 		return sql
 	}
 	return sql + fmt.Sprintf(`, noted AS (INSERT INTO %s
 		SELECT CASE WHEN at IS NULL THEN 'insert' WHEN there THEN 'update' ELSE 'delete' END,
-			nullif(at IS NOT NULL, false), CASE WHEN at IS NOT NULL THEN old_vals END, old_geom::bytea, there, CASE WHEN there THEN %s END, %s
-		FROM changed n)`, Delta, r.texts("n", 0), r.shape("n"))
+			nullif(at IS NOT NULL, false), old_vals, old_geom::bytea, there, vals, %s
+		FROM changed n)`, Delta, r.shape("n"))
 }
 
 func names(columns []Column) string {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -46,62 +47,79 @@ func BenchmarkByRegion(b *testing.B) {
 	f.configure()
 	r := f.open(f.ConfigFile)
 	f.adopt(r)
-	f.Exec("VACUUM ANALYZE")
 
 	for _, c := range []struct{ name, measures, sql string }{
 		{"sums", "", ""},
 		{"extremes", ", least: min(amount), most: max(amount)", ", min(amount) AS least, max(amount) AS most"},
 	} {
-		b.Run(c.name, func(b *testing.B) {
-			began := time.Now()
-			p, _ := f.adopt(r, "{table: live."+c.name+", regions: {table: counties, columns: [name]}, measures: {n: count(*), total: sum(amount), mean: avg(amount)"+c.measures+"}}")
-			fill := time.Since(began)
-			f.Exec(`DROP MATERIALIZED VIEW IF EXISTS whole; CREATE MATERIALIZED VIEW whole AS
-				SELECT c.id AS region, c.name, count(*) AS n, sum(amount) AS total, avg(amount) AS mean` + c.sql + `, c.geom
-				FROM live.t t JOIN counties c ON ST_Intersects(c.geom, t.geom) WHERE t.is_active GROUP BY c.id WITH NO DATA`)
+		began := time.Now()
+		p, _ := f.adopt(r, "{table: live."+c.name+", regions: {table: counties, columns: [name]}, measures: {n: count(*), total: sum(amount), mean: avg(amount)"+c.measures+"}}")
+		fill := time.Since(began)
+		f.Exec(`DROP MATERIALIZED VIEW IF EXISTS whole; CREATE MATERIALIZED VIEW whole AS
+			SELECT c.id AS region, c.name, count(*) AS n, sum(amount) AS total, avg(amount) AS mean` + c.sql + `, c.geom
+			FROM live.t t JOIN counties c ON ST_Intersects(c.geom, t.geom) WHERE t.is_active GROUP BY c.id WITH NO DATA`)
+		f.Exec("VACUUM ANALYZE")
 
-			var upkeep, refresh time.Duration
-			for b.Loop() {
-				upkeep += applyChanges(b, p, rows)
-				began := time.Now()
-				require.NoError(b, pg.Write(b.Context(), p.DB, func(tx pgx.Tx) error { return pg.ExecAll(b.Context(), tx, "REFRESH MATERIALIZED VIEW whole") }))
-				refresh += time.Since(began)
-			}
-			const totals = "SELECT region, n, round(total::numeric, 4) FROM "
-			f.RequireSame(totals+"whole", totals+"live."+c.name)
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(fill.Seconds(), "fill-s")
-			b.ReportMetric(upkeep.Seconds()*1000/float64(b.N), "upkeep-ms")
-			b.ReportMetric(refresh.Seconds()*1000/float64(b.N), "refresh-ms")
-			b.ReportMetric(float64(refresh)/float64(upkeep), "times-cheaper")
-		})
+		// In a mix, the four kinds of change are equally common. Moves alone are the worst case, since each touches two groups.
+		for _, load := range []struct{ name, kind string }{{"mix", "(ARRAY['insert', 'delete', 'move', 'edit'])[n % 4 + 1]"}, {"moves", "'move'::text"}} {
+			b.Run(c.name+"/"+load.name, func(b *testing.B) {
+				var upkeep, refresh time.Duration
+				for b.Loop() {
+					upkeep += applyChanges(b, p, rows, load.kind)
+					began := time.Now()
+					require.NoError(b, pg.Write(b.Context(), p.DB, func(tx pgx.Tx) error { return pg.ExecAll(b.Context(), tx, "REFRESH MATERIALIZED VIEW whole") }))
+					refresh += time.Since(began)
+				}
+				b.ReportMetric(0, "ns/op")
+				b.ReportMetric(fill.Seconds(), "fill-s")
+				b.ReportMetric(upkeep.Seconds()*1000/float64(b.N), "upkeep-ms")
+				b.ReportMetric(refresh.Seconds()*1000/float64(b.N), "refresh-ms")
+				b.ReportMetric(float64(refresh)/float64(upkeep), "times-cheaper")
+			})
+		}
+		// The plain join counts a point twice where two counties overlap, so it agrees only nearly.
+		f.Exec("REFRESH MATERIALIZED VIEW whole")
+		require.InEpsilon(b, f.Int("SELECT sum(n)::bigint FROM whole"), f.Int("SELECT sum(n)::bigint FROM live."+c.name), 0.001)
+		drifts, _, err := p.CompareRollups(b.Context())
+		require.NoError(b, err)
+		require.Empty(b, rollup.Drifting(drifts))
 	}
 }
 
-// applyChanges gives random rows a new amount and another row's place, and returns how long the rollup and the commit took.
-func applyChanges(b *testing.B, p *pipeline.Pipeline, rows int) time.Duration {
+// drawChanges fills the delta. A row gets a new amount, and unless it is only edited, the place of a random other row.
+const drawChanges = `
+	WITH drawn AS (
+		SELECT row_number() OVER () AS n, t.*, ceil(random() * %[1]d)::bigint AS other
+		FROM (SELECT id FROM (SELECT DISTINCT ceil(random() * %[1]d)::bigint FROM generate_series(1, 3 * %[2]d)) ids(id) ORDER BY random()) ids,
+			LATERAL (SELECT * FROM live.t WHERE id = ids.id AND is_active LIMIT 1) t LIMIT %[2]d
+	), changes AS (
+		SELECT *, CASE kind WHEN 'insert' THEN (SELECT max(id) FROM live.t) + n ELSE id END AS new_id FROM drawn, LATERAL (SELECT %[3]s) k(kind))
+	INSERT INTO georefresh_delta (n, key, op, old_active, old_vals, old_geom, new_active, new_vals, new_geom)
+	SELECT n, ARRAY[new_id]::text, CASE WHEN kind IN ('insert', 'delete') THEN kind ELSE 'update' END,
+		nullif(kind <> 'insert', false), ARRAY[id::text, amount::text], geom, kind <> 'delete', ARRAY[new_id::text, (random() * 100)::text],
+		CASE WHEN kind IN ('insert', 'move') THEN (SELECT geom FROM live.t WHERE id = other) ELSE geom END
+	FROM changes`
+
+// applyChanges writes a batch to the target, and returns how long the rollup, its outbox and the commit took.
+func applyChanges(b *testing.B, p *pipeline.Pipeline, rows int, kind string) time.Duration {
 	ctx := b.Context()
 	var began time.Time
 	require.NoError(b, p.Locked(ctx, func(tx pgx.Tx, now sqlc.Pipeline) error {
-		require.NoError(b, pg.ExecAll(ctx, tx, sqlc.CreateDelta, fmt.Sprintf(`
-			INSERT INTO georefresh_delta (n, key, op, old_active, old_vals, old_geom, new_active, new_vals, new_geom)
-			SELECT row_number() OVER (), ARRAY[t.id]::text, 'update', true, ARRAY[t.id::text, t.amount::text], t.geom,
-				true, ARRAY[t.id::text, (random() * 100)::text], other.geom
-			FROM (
-				SELECT id, ceil(random() * %[1]d)::bigint AS other
-				FROM (SELECT DISTINCT ceil(random() * %[1]d)::bigint AS id FROM generate_series(1, 2 * %[2]d)) ids ORDER BY random() LIMIT %[2]d
-			) drawn JOIN live.t t USING (id) JOIN live.t other ON other.id = drawn.other`, rows, changes)))
+		require.NoError(b, pg.ExecAll(ctx, tx, sqlc.CreateDelta, fmt.Sprintf(drawChanges, rows, changes, kind)))
 		written, err := sqlc.New(tx).RowsToWrite(ctx)
 		require.NoError(b, err)
-		require.Len(b, written.Updates, changes)
-		_, err = tx.Exec(ctx, p.Target.Update(), written.Updates, "benchmark")
+		updates := slices.Concat(written.Updates, written.Retires)
+		require.Equal(b, changes, len(updates)+len(written.Inserts))
+		_, err = tx.Exec(ctx, p.Target.Update(), updates, "benchmark")
+		require.NoError(b, err)
+		_, err = tx.Exec(ctx, p.Target.Insert(), written.Inserts, "benchmark")
 		require.NoError(b, err)
 
 		began = time.Now()
 		keeper := p.Keeper(tx, now)
 		kept, err := rollup.Load(ctx, tx, now)
 		require.NoError(b, err)
-		if _, _, err := keeper.Screen(ctx, kept[0], p.Target.NewRowsAmong("$1"), written.Updates); err != nil {
+		if _, _, err := keeper.Screen(ctx, kept[0], p.Target.NewRowsAmong("$1"), slices.Concat(written.Updates, written.Inserts)); err != nil {
 			return err
 		}
 		return keeper.Keep(ctx, p.Target.OldRows(), p.Target.NewRows())

@@ -25,6 +25,9 @@ var oracleSQL string
 // envSeeds names other seeds to run: one, as in 7, or a range, as in 2-20.
 const envSeeds = "GEOREFRESH_TEST_SEEDS"
 
+const validZones = `WITH valid AS MATERIALIZED (
+	SELECT code, name, ST_Multi(CASE WHEN ST_IsValid(geom, 0) THEN geom ELSE ST_MakeValid(geom, 'method=structure') END) AS shape FROM zones) `
+
 // oracles has each rollup with the query that it must equal, as text. The last is added later.
 var oracles = []struct{ table, keys, query string }{
 	{
@@ -44,10 +47,8 @@ var oracles = []struct{ table, keys, query string }{
 	{
 		"live.by_zone",
 		`regions: {table: zones, columns: [name]}, time: {column: at, bucket: day, zone: Europe/London}, measures: {n: count(*), most: max(people)}`,
-		`SELECT z.code, date_trunc('day', t.at AT TIME ZONE 'Europe/London') AT TIME ZONE 'Europe/London', z.name, count(*), max(people), z.shape
-		FROM live.t_active t LEFT JOIN LATERAL (
-			SELECT * FROM (SELECT code, name, ST_Multi(CASE WHEN ST_IsValid(geom, 0) THEN geom ELSE ST_MakeValid(geom, 'method=structure') END) AS shape FROM zones) z
-			WHERE ST_Intersects(shape, ST_PointOnSurface(t.geom)) ORDER BY code LIMIT 1) z ON true
+		validZones + `SELECT z.code, date_trunc('day', t.at AT TIME ZONE 'Europe/London') AT TIME ZONE 'Europe/London', z.name, count(*), max(people), z.shape
+		FROM live.t_active t LEFT JOIN LATERAL (SELECT * FROM valid WHERE ST_Intersects(shape, ST_PointOnSurface(t.geom)) ORDER BY code LIMIT 1) z ON true
 		GROUP BY 1, 2, 3, 6`,
 	},
 	{
@@ -61,7 +62,7 @@ var oracles = []struct{ table, keys, query string }{
 	{
 		"live.by_all",
 		`regions: {table: zones, as: zone}, grid: {size: 4.3, srid: 4326}, time: {column: at, bucket: 1h}, group_by: {lane: lane}, measures: {least: min(people)}`,
-		`SELECT (SELECT min(code) FROM zones WHERE ST_Intersects(ST_MakeValid(zones.geom), p)), s.i, s.j, date_trunc('hour', at), lane, min(people),
+		validZones + `SELECT (SELECT min(code) FROM valid WHERE ST_Intersects(shape, p)), s.i, s.j, date_trunc('hour', at), lane, min(people),
 			ST_SetSRID(ST_Square(4.3, s.i, s.j), 4326)
 		FROM live.t_active t, ST_PointOnSurface(t.geom) p
 		LEFT JOIN LATERAL (SELECT * FROM ST_SquareGrid(4.3, ST_MakeEnvelope(-15, -15, 15, 15, 4326)) WHERE ST_Intersects(geom, p)) s ON true

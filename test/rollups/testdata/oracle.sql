@@ -14,7 +14,7 @@ INSERT INTO zones VALUES
 CREATE TABLE want (name text PRIMARY KEY, query text);
 CREATE TABLE checked (batch bigint, kind text, name text, difference text);
 
-CREATE FUNCTION difference(w want) RETURNS text LANGUAGE plpgsql SET timezone = 'UTC' AS $$
+CREATE FUNCTION difference(w want) RETURNS text LANGUAGE plpgsql SET timezone = 'UTC' SET jit = off AS $$
 DECLARE
     result text;
 BEGIN
