@@ -246,6 +246,49 @@ func (q *Queries) SetPressure(ctx context.Context, mode string, cause string, iD
 	return result.RowsAffected(), nil
 }
 
+const shedBefore = `-- name: ShedBefore :many
+SELECT max(k.place)::integer FROM (
+    SELECT hashtextextended(a.key, 0) AS hash, a.place FROM unnest($1::text[]) WITH ORDINALITY a(key, place)
+    UNION ALL
+    SELECT unnest(h.keys), NULL FROM (
+        SELECT s.keys FROM georefresh.shedding s
+        WHERE s.pipeline_id = $2 AND s.latest >= $3 AND s.earliest <= $4 ORDER BY s.batch DESC LIMIT 100) h) k
+GROUP BY k.hash HAVING count(k.place) BETWEEN 1 AND count(*) - 1
+`
+
+type ShedBeforeParams struct {
+	Keys       []string
+	PipelineID int32
+	Earliest   time.Time
+	Latest     time.Time
+}
+
+// Those of the keys, by their places from 1, that the last batches with reports from that time have shed.
+func (q *Queries) ShedBefore(ctx context.Context, arg ShedBeforeParams) ([]int32, error) {
+	rows, err := q.db.Query(ctx, shedBefore,
+		arg.Keys,
+		arg.PipelineID,
+		arg.Earliest,
+		arg.Latest,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int32
+	for rows.Next() {
+		var column_1 int32
+		if err := rows.Scan(&column_1); err != nil {
+			return nil, err
+		}
+		items = append(items, column_1)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const takeTrackEnds = `-- name: TakeTrackEnds :many
 DELETE FROM georefresh.queue WHERE ctid = ANY (ARRAY(
     SELECT e.ctid FROM (SELECT unnest($1::text[]) AS track) t, LATERAL (

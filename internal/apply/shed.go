@@ -5,57 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/georefresh/georefresh/internal/config"
-	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/shed"
-	"github.com/georefresh/georefresh/internal/target"
 	"github.com/georefresh/georefresh/sqlc"
 )
-
-// thinning is what a batch knows of its position reports while the pipeline sheds.
-//
-// Shedding is decided here, and not in Transform: a bad row is known only once it has been
-// through that, and only under the pipeline's lock does the target tell which reports it has.
-type thinning struct {
-	tracks               target.Tracks
-	every                shed.Every
-	reports, spare, shed []shed.Report
-}
-
-// sheddableSQL leaves out the reports that somebody waits for: a dead letter's good
-// version, and a key that was undone or put off, unless as the end of its track.
-const sheddableSQL = `
-	AND s.n <> ALL ($2::integer[])
-	AND (SELECT true FROM georefresh.dead_letter l
-		WHERE l.pipeline_id = $1 AND left(l.key, 400) = left(s.key, 400) AND l.key = s.key LIMIT 1) IS NULL
-	AND (SELECT q.track IS NULL FROM georefresh.queue q
-		WHERE q.pipeline_id = $1 AND left(q.key, 400) = left(s.key, 400) AND q.key = s.key LIMIT 1) IS NOT TRUE`
-
-// spareReports returns the staged rows that stay out of the delta because their tracks have enough.
-func (b *batch) spareReports(ctx context.Context, overtaken []int32) (spare []int32, err error) {
-	settings, t := b.Config.Backpressure, &b.thinning
-	*t = thinning{} // the transaction may be on its second try
-	if _, timed := b.Target.Time(); !timed || b.Pipeline.Pressure != config.Shed || !b.Config.MayShed() || b.backlog.Kind != sqlc.KindRefresh {
-		return nil, nil
-	}
-	t.every = shed.Every(settings.Every)
-	if t.tracks, err = b.Target.Tracks(settings.Track); err != nil {
-		return nil, err
-	}
-	reports, err := t.tracks.Reports(ctx, b.tx, sqlc.StageRows, b.stage.Number)
-	if err != nil {
-		return nil, err
-	}
-	if t.reports, err = pg.Structs[shed.Report](ctx, b.tx, reports+sheddableSQL, b.Pipeline.ID, overtaken); err != nil {
-		return nil, err
-	}
-	landed, err := t.tracks.Landed(ctx, b.tx, t.every, t.every.Slots(t.reports, false))
-	t.spare = t.every.Spare(t.reports, landed)
-	for _, r := range t.spare {
-		spare = append(spare, r.N)
-	}
-	return spare, err
-}
 
 // shedReports settles the spare reports by what the target has now, and with them the
 // ends that their tracks have gone past. Those that are not shed go to the queue.

@@ -80,3 +80,13 @@ UPDATE georefresh.suspect SET standing = 'shed' WHERE ctid = ANY (ARRAY(
         UNION ALL
         SELECT unnest(h.keys), NULL FROM georefresh.shedding h WHERE h.pipeline_id = @pipeline_id) k
     GROUP BY k.hash HAVING count(k.place) BETWEEN 1 AND count(*) - 1));
+
+-- name: ShedBefore :many
+-- Those of the keys, by their places from 1, that the last batches with reports from that time have shed.
+SELECT max(k.place)::integer FROM (
+    SELECT hashtextextended(a.key, 0) AS hash, a.place FROM unnest(@keys::text[]) WITH ORDINALITY a(key, place)
+    UNION ALL
+    SELECT unnest(h.keys), NULL FROM (
+        SELECT s.keys FROM georefresh.shedding s
+        WHERE s.pipeline_id = @pipeline_id AND s.latest >= @earliest AND s.earliest <= @latest ORDER BY s.batch DESC LIMIT 100) h) k
+GROUP BY k.hash HAVING count(k.place) BETWEEN 1 AND count(*) - 1;

@@ -124,3 +124,27 @@ pings:
 	configure("[lorry]")
 	assert.Contains(t, r.RefreshFails("pings"), `writes no column "lorry"`)
 }
+
+func TestSheddingWhatAWatermarkReadsAgainIntoPartitions(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Exec(reports + `;
+		ALTER TABLE reports ADD seen timestamptz DEFAULT now();
+		CREATE OR REPLACE FUNCTION noon(seconds int) RETURNS timestamptz RETURN date_trunc('day', now()) + seconds * interval '1s'`)
+	r.Configure(`
+trail:
+	source: {table: reports, capture: watermark, updated_at: seen, lookback: 1h}
+	target: {table: trail, time_column: at, strategy: append, partition: {every: day}}
+	backpressure: {mode: shed, track: [bus], every: 1m, changes: 100}`)
+	r.StartWorker()
+	r.Refresh("trail")
+
+	r.Exec("INSERT INTO reports SELECT 'night', noon(s) FROM generate_series(-60, 59) s")
+	first := r.Refresh("trail")
+	r.Exec("INSERT INTO reports VALUES ('other', noon(0))")
+	second := r.Refresh("trail")
+	assert.Equal(t, []int64{4, 117, 0}, []int64{first.Inserted + second.Inserted, first.Shed, second.Shed})
+	assert.Equal(t, "-60 0 59", seconds(r, "night"))
+	assert.False(t, backpressure(r, "trail").Active)
+	assert.EqualValues(t, 117, r.Verify(workflows.VerifyInput{Pipeline: "trail"}).Shed)
+}
