@@ -6,6 +6,7 @@ package shed
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 )
@@ -41,20 +42,20 @@ func (e Every) next(s Slot) Slot { return Slot{s.Track, s.Start + time.Duration(
 
 // Slots returns those that bear on some reports: their own, and if asked the ones after.
 func (e Every) Slots(reports []Report, withNext bool) []Slot {
-	var slots []Slot
+	slots := map[Slot]bool{}
 	for _, r := range reports {
-		if slots = append(slots, e.Slot(r)); withNext {
-			slots = append(slots, e.next(e.Slot(r)))
+		slot := e.Slot(r)
+		if slots[slot] = true; withNext {
+			slots[e.next(slot)] = true
 		}
 	}
-	slices.SortFunc(slots, func(a, b Slot) int { return cmp.Or(cmp.Compare(a.Track, b.Track), cmp.Compare(a.Start, b.Start)) })
-	return slices.Compact(slots)
+	return slices.Collect(maps.Keys(slots))
 }
 
 // Spare returns the reports that need not be written: all but the first of each slot that is still empty.
 func (e Every) Spare(reports []Report, landed Landed) (spare []Report) {
-	for _, group := range e.bySlot(reports) {
-		if _, filled := landed[e.Slot(group[0])]; !filled {
+	for slot, group := range e.bySlot(reports) {
+		if _, filled := landed[slot]; !filled {
 			group = group[1:]
 		}
 		spare = append(spare, group...)
@@ -73,9 +74,8 @@ type Fates struct {
 
 // Settle decides on spare reports and earlier ends, once the rest of the batch has landed.
 func (e Every) Settle(spare []Report, landed Landed) (f Fates) {
-	for _, group := range e.bySlot(spare) {
+	for slot, group := range e.bySlot(spare) {
 		last := len(group) - 1
-		slot := e.Slot(group[last])
 		latest, filled := landed[slot]
 		switch _, goesOn := landed[e.next(slot)]; {
 		case !filled:
@@ -90,14 +90,14 @@ func (e Every) Settle(spare []Report, landed Landed) (f Fates) {
 }
 
 // bySlot returns each slot's reports in order of time.
-func (e Every) bySlot(reports []Report) (groups [][]Report) {
-	sorted := slices.SortedFunc(slices.Values(reports), func(a, b Report) int {
-		return cmp.Or(cmp.Compare(a.Track, b.Track), a.At.Compare(b.At), cmp.Compare(a.Key, b.Key))
-	})
-	for from, i := 0, 1; i <= len(sorted); i++ {
-		if i == len(sorted) || e.Slot(sorted[i]) != e.Slot(sorted[from]) {
-			groups, from = append(groups, sorted[from:i]), i
-		}
+func (e Every) bySlot(reports []Report) map[Slot][]Report {
+	groups := map[Slot][]Report{}
+	for _, r := range reports {
+		slot := e.Slot(r)
+		groups[slot] = append(groups[slot], r)
+	}
+	for _, group := range groups {
+		slices.SortFunc(group, func(a, b Report) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Key, b.Key)) })
 	}
 	return groups
 }

@@ -16,6 +16,7 @@ hurried:
 	transform: &transform {snap: 0.01, extent: [-50, -50, 50, 50], slow: {vertices: 20}}
 	target: {table: hurried}
 	gates: [{type: nulls, column: name, share: 0}]
+	reindex: always
 	backpressure: {mode: degrade, changes: 6}
 patient:
 	source: {table: plots}
@@ -48,7 +49,10 @@ func TestDegrading(t *testing.T) {
 			(21, 'out of range', bowtie(0, 95)), (22, 'out of extent', bowtie(60, 0)), (23, 'no SRID', ST_SetSRID(bowtie(9, 9), 0));
 		UPDATE plots SET name = name WHERE id = 15`)
 	fallQuiet := keepLagging(r, "UPDATE plots SET name = name || '.' WHERE id <= 5")
+	const indexes = "SELECT array_agg(indexrelid ORDER BY indexrelid)::text FROM pg_index WHERE indrelid = 'hurried'::regclass"
+	built := r.Text(indexes)
 	burst := r.Refresh("hurried")
+	assert.Equal(t, built, r.Text(indexes), "the reindex is put off")
 	assert.Equal(t, []int64{4, 4, 0, 0}, []int64{burst.Inserted, burst.Repaired, burst.Snapped, burst.Updated}, "15 stays snapped")
 	assert.Equal(t, []string{"{21}", "{22}", "{23}"}, r.Texts("SELECT key FROM georefresh.dead_letter ORDER BY 1"), "no check is put off")
 	assert.Equal(t, []string{"11", "12", "13", "14"}, marked())
@@ -79,6 +83,7 @@ func TestDegrading(t *testing.T) {
 	assert.False(t, backpressure(r, "hurried").Active)
 	r.Refresh("patient")
 	r.Refresh("hurried")
+	assert.NotEqual(t, built, r.Text(indexes))
 	r.RequireSame("SELECT id, geom FROM patient_active", "SELECT id, geom FROM hurried_active")
 	assert.Equal(t, "1", r.Text("SELECT ST_XMin(geom)::text FROM hurried WHERE id = 11"))
 }
