@@ -52,10 +52,10 @@ func (p *Pipeline) againstShedding() string {
 	return ""
 }
 
-// MayLandUnsnapped reports whether a lagging pipeline writes a repaired shape before it is snapped. Otherwise the shape
-// waits: an appended row cannot be finished, and a gate would blame it for the overlaps that snapping is there to remove.
+// MayLandUnsnapped reports whether a lagging pipeline writes a repaired shape before it is snapped. Otherwise
+// the shape waits: a gate would blame it for the overlaps that snapping is there to remove.
 func (p *Pipeline) MayLandUnsnapped() bool {
-	return p.Backpressure.Mode == Degrade && p.Transform.Snap > 0 && !p.Target.Appends() &&
+	return p.Backpressure.Mode == Degrade && p.Transform.Snap > 0 &&
 		!slices.ContainsFunc(p.Gates, func(g Gate) bool { return g.Type == GateOverlaps })
 }
 

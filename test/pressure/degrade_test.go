@@ -87,3 +87,24 @@ func TestDegrading(t *testing.T) {
 	r.RequireSame("SELECT id, geom FROM patient_active", "SELECT id, geom FROM hurried_active")
 	assert.Equal(t, "1", r.Text("SELECT ST_XMin(geom)::text FROM hurried WHERE id = 11"))
 }
+
+func TestAnAppendedRowIsFinishedByTheRunThatCatchesUp(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Exec(`
+		CREATE TABLE burns (id int PRIMARY KEY, geom geometry);
+		INSERT INTO burns VALUES (1, ST_MakeEnvelope(0, 0, 1, 1, 4326))`)
+	r.Configure(`
+burns:
+	source: {table: burns}
+	transform: {snap: 0.01}
+	target: {table: scars, strategy: append}
+	backpressure: {mode: degrade, changes: 1}`)
+	r.StartWorker()
+	r.Refresh("burns")
+
+	r.Exec("INSERT INTO burns VALUES (2, 'SRID=4326;POLYGON((1.005 0, 2 1, 2 0, 1.005 1, 1.005 0))')")
+	result := r.Refresh("burns")
+	assert.Equal(t, []int64{1, 1, 1}, []int64{result.Inserted, result.Updated, result.Snapped})
+	assert.Equal(t, "1", r.Text("SELECT ST_XMin(geom)::text FROM scars WHERE id = 2"))
+}
