@@ -17,6 +17,7 @@ type Index struct {
 	File  int64
 	Bytes int64
 	// Share is the part of the table's rows that it has entries for, by the last statistics.
+	// Those include the running count of rows, or a partition that is filling would look bloated.
 	Share float64
 	// Spatial is set for a GiST index on one geometry, whose entries have a known size.
 	Spatial bool
@@ -28,8 +29,8 @@ type Index struct {
 func (t *Table) Indexes(ctx context.Context, db pg.DB) ([]Index, error) {
 	return pg.Structs[Index](ctx, db, `
 		WITH tables AS (
-			SELECT c.*, greatest(c.reltuples, 0) / greatest(sum(greatest(c.reltuples, 0)) OVER (), 1) AS share, count(*) OVER () AS parts
-			FROM pg_class c
+			SELECT c.*, size.rows / greatest(sum(size.rows) OVER (), 1) AS share, count(*) OVER () AS parts
+			FROM pg_class c, LATERAL (SELECT greatest(c.reltuples, pg_stat_get_live_tuples(c.oid), 0) AS rows) size
 			WHERE c.relkind = 'r' AND (c.oid = $1::regclass OR c.oid IN (SELECT relid FROM pg_partition_tree($1::regclass))))
 		SELECT format('%I.%I', n.nspname, c.relname), c.relfilenode::bigint, coalesce(pg_relation_size(c.oid), 0),
 			CASE WHEN t.parts = 1 THEN 1 ELSE t.share END::float8,

@@ -19,6 +19,12 @@ func TestRetention(t *testing.T) {
 	loaded := f.Refresh("p").LastBatch
 	f.change("UPDATE t SET speed = 50 WHERE id IN (20, 30); DELETE FROM t WHERE id = 50")
 
+	// A sorted copy that takes a partition's place is dropped like any other.
+	const oldest = "SELECT tableoid FROM live.t WHERE id = 40"
+	unsorted := f.Text(oldest)
+	require.NoError(t, f.Start("", workflows.Maintain, workflows.MaintainInput{Pipeline: "p"}).Get(t.Context(), nil))
+	require.NotEqual(t, unsorted, f.Text(oldest))
+
 	reader := f.Begin()
 	_, err := reader.Exec(t.Context(), "SELECT FROM live.t WHERE at > now()")
 	require.NoError(t, err)

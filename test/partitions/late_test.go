@@ -129,3 +129,18 @@ func TestCarriedRows(t *testing.T) {
 	require.Subset(t, []string{"0", "1"}, f.Texts(inbox))
 	f.verified()
 }
+
+// A watermark hands over again all the rows within its lookback.
+func TestRereadsCountNothing(t *testing.T) {
+	t.Parallel()
+	f := fixture{rig.New(t)}
+	f.Exec(reports + "ALTER TABLE t ADD updated_at timestamptz NOT NULL DEFAULT now(); SELECT report(1, 0), report(2, 400)")
+	f.Configure(`p:
+	source: {table: t, capture: watermark, updated_at: updated_at, lookback: 1h}
+	target: {table: live.t, time_column: at, partition: {every: week, keep: 90d}}`)
+	f.StartWorker()
+	f.Refresh("p")
+	require.EqualValues(t, 1, f.change("SELECT report(3, 30)").RowsLate)
+	require.Zero(t, f.Refresh("p").Batches)
+	require.Equal(t, "3:old", f.arrivals())
+}

@@ -60,7 +60,7 @@ func named(text string) []string {
 }
 
 // takeSteps takes the pending change through the steps of a refresh, with Apply and the smoke test on a pool.
-func takeSteps(t *testing.T, p *pipeline.Pipeline, db *pgxpool.Pool) sqlc.Batch {
+func takeSteps(t *testing.T, p *pipeline.Pipeline, db *pgxpool.Pool) {
 	ctx := t.Context()
 	next, err := backlog.Detect(ctx, p, pipeline.Run{}, time.Now().Add(time.Hour), 0)
 	require.NoError(t, err)
@@ -71,12 +71,11 @@ func takeSteps(t *testing.T, p *pipeline.Pipeline, db *pgxpool.Pool) sqlc.Batch 
 		Stage: sqlc.OpenStageParams{PipelineID: p.State.ID, BacklogID: change.Backlog, ChangeID: next.Change, Definition: p.Hash},
 	}.Run(ctx)
 	require.NoError(t, err)
-	batch, err := apply.Job{DB: db, Config: p.Config, Target: p.Target, Pipeline: p.State, Definition: p.Hash, Key: apply.Key("by-hand", stage)}.Run(ctx)
+	_, err = apply.Job{DB: db, Config: p.Config, Target: p.Target, Pipeline: p.State, Definition: p.Hash, Key: apply.Key("by-hand", stage)}.Run(ctx)
 	require.NoError(t, err)
 	p.DB = db
 	_, err = smoke.Test(ctx, p, "")
 	require.NoError(t, err)
-	return batch
 }
 
 func TestARefreshAndADashboardPrune(t *testing.T) {
@@ -95,12 +94,16 @@ func TestARefreshAndADashboardPrune(t *testing.T) {
 		UPDATE t SET speed = speed + 1 WHERE at IN ('2024-01-02 12:00Z', '2024-01-12 12:00Z');
 		DELETE FROM t WHERE (id, at) = (SELECT max(id), at FROM t WHERE at = '2024-01-12 12:00Z' GROUP BY at);
 		INSERT INTO t (id, at) SELECT min(id) - 1, '2024-01-12 13:00Z' FROM t`
-	f.Exec(edit)
-	_, p := f.pipeline()
-	t.Logf("with %s partitions, Apply took %d ms", count, takeSteps(t, p, p.DB).DurationMs)
+	if os.Getenv("GEOREFRESH_TEST_PARTITIONS") != "" {
+		var took []int64
+		for range 9 {
+			took = append(took, f.Int("SELECT duration_ms FROM georefresh.batch WHERE number = $1", f.change(edit).LastBatch))
+		}
+		t.Logf("with %s partitions, Apply took these ms: %v", count, slices.Sorted(slices.Values(took)))
+	}
 
 	f.Exec(edit)
-	_, p = f.pipeline()
+	_, p := f.pipeline()
 	p.Target.Settings.Deletes, p.Config.Target.Deletes = "hard", "hard" // so that the batch has all three statements
 	e, settings := &explainer{t: t}, p.DB.Config()
 	settings.ConnConfig.Tracer = e
