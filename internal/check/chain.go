@@ -16,7 +16,7 @@ func (c *pipelineChecker) awaitsUpstream(ctx context.Context) bool {
 		return err == nil && p.Defined() || err != nil && !errors.Is(err, pipeline.ErrNoState) // its own check reports a fault
 	}
 	waitsFor := slices.DeleteFunc(c.runtime.Config().Upstream(c.name), hasRun)
-	if len(waitsFor) == 0 || hasRun(c.name) {
+	if len(waitsFor) == 0 || !c.settings.Source.Chained || hasRun(c.name) {
 		return false
 	}
 	c.notef(Warning, "it reads what %s has yet to write, so it is not checked; check it again after `georefresh refresh %s --only`",

@@ -8,21 +8,34 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// writes lists the relations that a pipeline keeps.
-func (p *Pipeline) writes() []Table {
-	table := p.Target.Table
-	return []Table{table, {Schema: table.Schema, Name: table.Name + "_active"}}
+// writesAny reports whether the pipeline keeps one of these relations.
+func (p *Pipeline) writesAny(tables []Table) bool {
+	target := p.Target.Table
+	kept := []Table{target, {Schema: target.Schema, Name: target.Name + "_active"}, p.Target.History}
+	for _, r := range p.Rollups {
+		kept = append(kept, r.Table)
+	}
+	return slices.ContainsFunc(kept, func(t Table) bool { return t.Name != "" && slices.ContainsFunc(tables, t.is) })
 }
 
-// reads lists the relations that a pipeline reads in the database at home, as far as the file names them.
-func (p *Pipeline) reads(home string) (tables []Table) {
-	if p.Source.Carries() || !sameDatabase(p.Source.Database, home) {
+// tablesIn lists the relations that a source reads in one database, as far as the file names them.
+func (s Source) tablesIn(database string) (tables []Table) {
+	if s.Carries() || !sameDatabase(s.Database, database) {
 		return nil
 	}
-	for _, w := range p.Source.Watch {
+	for _, w := range s.Watch {
 		tables = append(tables, w.Table)
 	}
-	return append(tables, p.Source.Table)
+	return append(tables, s.Table)
+}
+
+func (p *Pipeline) regionTables() (tables []Table) {
+	for _, r := range p.Rollups {
+		if r.Regions != nil {
+			tables = append(tables, r.Regions.Table)
+		}
+	}
+	return tables
 }
 
 // sameDatabase reports whether two URLs lead to one database, whatever their roles.
@@ -44,15 +57,15 @@ func (t Table) is(other Table) bool {
 // deriveChains adds to each pipeline's Upstream those whose tables it reads.
 func (c *Config) deriveChains() {
 	for _, p := range c.Pipelines {
-		reads := p.reads(c.Database)
+		p.Source.Chained = len(p.Upstream) > 0 && !p.Source.Carries()
+		sources, regions := p.Source.tablesIn(c.Database), p.regionTables()
 		for name, other := range c.Pipelines {
-			if other != p && slices.ContainsFunc(other.writes(), func(t Table) bool { return slices.ContainsFunc(reads, t.is) }) {
+			feedsSource := other != p && other.writesAny(sources)
+			if feedsSource || other != p && other.writesAny(regions) {
 				p.Upstream = append(p.Upstream, name)
 			}
+			p.Source.Chained = p.Source.Chained || feedsSource
 		}
-	}
-	for _, p := range c.Pipelines {
-		p.Source.Chained = len(p.Upstream) > 0
 	}
 }
 

@@ -18,6 +18,10 @@ pipelines:
   told:      {source: {query: SELECT 1, key: [id], capture: snapshot}, target: {table: live.told}, upstream: [right]}
   elsewhere: {source: {table: z, database: "postgres://db/other"}, target: {table: live.elsewhere}}
   namesake:  {source: {table: other.z}, target: {table: live.namesake}}
+  zones:     {source: {table: raw}, target: {table: live.zones, history: live.past}}
+  counted:   {source: {table: raw}, target: {table: c}, rollups: [{table: totals, regions: {table: live.zones}, measures: {n: count(*)}}]}
+  report:    {source: {table: joined, watch: [{table: totals}]}, target: {table: live.report}}
+  audit:     {source: {table: live.past}, target: {table: live.audit}}
   ping:      {source: {table: pong}, target: {table: ping}}
   pong:      {source: {table: ping}, target: {table: pong}}`))
 	require.NoError(t, err)
@@ -27,6 +31,8 @@ pipelines:
 	assert.Equal(t, []string{"z", "left", "right"}, c.Before("both"))
 	assert.Equal(t, []string{"left", "right", "both", "told"}, c.After("z", false))
 	assert.Equal(t, []string{"left", "both"}, c.After("z", true))
+	assert.Equal(t, []string{"audit", "counted", "report"}, c.After("zones", false))
+	assert.False(t, c.Pipelines["counted"].Source.Chained)
 	assert.Empty(t, c.Before("elsewhere"))
 	assert.Empty(t, c.Before("unknown"))
 	assert.Equal(t, []string{"pong"}, c.Before("ping"))

@@ -20,7 +20,7 @@ func TestBuses(t *testing.T) {
 	t.Parallel()
 	const topic, partitions, fleet = "bus-positions", 4, 5000
 	r, kafka := rig.New(t), kafkatest.New(t, 1, kfake.SeedTopics(partitions, topic))
-	install(r, "buses", map[string]string{"KAFKA_BROKERS": strings.Join(kafka.ListenAddrs(), ",")})
+	r.Example("buses", map[string]string{"KAFKA_BROKERS": strings.Join(kafka.ListenAddrs(), ",")})
 	r.StartWorker()
 	report := func(from, to int, seen time.Time, lat float64) {
 		var messages []*kgo.Record
