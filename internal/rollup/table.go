@@ -73,7 +73,7 @@ func (k Keeper) create(ctx context.Context, r *Rollup) (statements []string, err
 	columns := pg.List(r.Columns(), func(_ int, c Column) string { return pg.Name(c.Name) + " " + c.definition() })
 	return slices.Concat(statements, []string{
 		// The room lets a total change without a write to the indexes.
-		fmt.Sprintf("CREATE TABLE %s (%s) WITH (fillfactor = 70)", r.Table.SQL(), columns),
+		fmt.Sprintf("CREATE TABLE %s (%s) WITH (fillfactor = %d)", r.Table.SQL(), columns, groupsFill),
 		"COMMENT ON TABLE " + r.Table.SQL() + " IS " + pg.Literal(ownedComment),
 		// A group may be NULL, so there is no primary key, and a publication would refuse updates.
 		"ALTER TABLE " + r.Table.SQL() + " REPLICA IDENTITY FULL",
