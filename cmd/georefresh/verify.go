@@ -97,12 +97,13 @@ func (a *app) nameKeys(ctx context.Context, r *pipeline.Runtime, result *workflo
 func drifted(r workflows.VerifyResult) int64 { return r.Missing + r.Extra + r.Different }
 
 func printVerification(w io.Writer, r workflows.VerifyResult) {
+	rollupDrifted := slices.ContainsFunc(r.Rollups, func(v workflows.VerifiedRollup) bool { return rollup.Drift(v).Drifting() })
 	found := "no drift"
 	if drifted(r) > 0 {
 		found = driftText(r.Missing, r.Extra, r.Different)
 	} else if r.Unexplained {
 		found = "the checksum is off"
-	} else if slices.ContainsFunc(r.Rollups, func(v workflows.VerifiedRollup) bool { return rollup.Drift(v).Drifting() }) {
+	} else if rollupDrifted {
 		found = "a rollup has drifted"
 	}
 	fmt.Fprintf(w, "%s: %s (%s compared in %s)\n", r.Pipeline, found, counted(r.RowsCompared, "row", "rows"),
@@ -140,6 +141,11 @@ func printVerification(w io.Writer, r workflows.VerifyResult) {
 		fmt.Fprintln(w, "  somebody else has written to the target")
 	}
 	if r.Repair != nil && !r.Drifting {
+		if r.Repair.Batches == 0 && rollupDrifted {
+			// Counting a rollup anew takes no batch, so the run's own line would say "nothing applied".
+			fmt.Fprintf(w, "repaired %s: the rollups that had drifted are counted anew\n", r.Pipeline)
+			return
+		}
 		fmt.Fprint(w, "repaired ")
 		printRunResult(w, *r.Repair)
 	}
