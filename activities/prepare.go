@@ -28,6 +28,8 @@ type PrepareResult struct {
 	Now       time.Time `json:"now"`
 	LastBatch int64     `json:"last_batch"`
 	Paused    bool      `json:"paused,omitempty"`
+	// ByFile is set where files are taken only by catching up, which a backfill then does too.
+	ByFile bool `json:"by_file,omitempty"`
 	// LooseEnds is set where the closing steps have work even if no batch is applied.
 	LooseEnds bool     `json:"loose_ends,omitempty"`
 	Warnings  []string `json:"warnings,omitempty"`
@@ -74,6 +76,7 @@ func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (PrepareResul
 			return result, err
 		}
 		result.LooseEnds = result.LooseEnds || p.Config.Reindex == config.ReindexAlways
+		result.ByFile = p.Config.Target.Replaces()
 		result.Now, err = q.Clock(ctx)
 		return result, err
 	})

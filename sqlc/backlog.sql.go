@@ -46,7 +46,7 @@ func (q *Queries) AddChange(ctx context.Context, arg AddChangeParams) (int64, er
 }
 
 const backlogByID = `-- name: BacklogByID :one
-SELECT id, pipeline_id, generation, kind, filter, layer_rows, expected_deletes, deleted, opened_at, touched_at, purpose FROM georefresh.backlog WHERE id = $1
+SELECT id, pipeline_id, generation, kind, filter, layer_rows, expected_deletes, deleted, opened_at, touched_at, purpose, reaches FROM georefresh.backlog WHERE id = $1
 `
 
 func (q *Queries) BacklogByID(ctx context.Context, id int64) (Backlog, error) {
@@ -64,12 +64,13 @@ func (q *Queries) BacklogByID(ctx context.Context, id int64) (Backlog, error) {
 		&i.OpenedAt,
 		&i.TouchedAt,
 		&i.Purpose,
+		&i.Reaches,
 	)
 	return i, err
 }
 
 const changeByID = `-- name: ChangeByID :one
-SELECT c.id, c.backlog_id, c.keys, c.after_key, c.last_key, c.size, c.slow, c.from_version, c.checkpoint, c.more, b.id, b.pipeline_id, b.generation, b.kind, b.filter, b.layer_rows, b.expected_deletes, b.deleted, b.opened_at, b.touched_at, b.purpose
+SELECT c.id, c.backlog_id, c.keys, c.after_key, c.last_key, c.size, c.slow, c.from_version, c.checkpoint, c.more, b.id, b.pipeline_id, b.generation, b.kind, b.filter, b.layer_rows, b.expected_deletes, b.deleted, b.opened_at, b.touched_at, b.purpose, b.reaches
 FROM georefresh.change c JOIN georefresh.backlog b ON b.id = c.backlog_id
 WHERE c.id = $1
 `
@@ -104,6 +105,7 @@ func (q *Queries) ChangeByID(ctx context.Context, id int64) (ChangeByIDRow, erro
 		&i.Backlog.OpenedAt,
 		&i.Backlog.TouchedAt,
 		&i.Backlog.Purpose,
+		&i.Backlog.Reaches,
 	)
 	return i, err
 }
@@ -271,8 +273,8 @@ func (q *Queries) Holds(ctx context.Context, pipelineID int32) ([]Hold, error) {
 }
 
 const openBacklog = `-- name: OpenBacklog :one
-INSERT INTO georefresh.backlog (pipeline_id, generation, kind, filter, layer_rows, deleted, opened_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7)
+INSERT INTO georefresh.backlog (pipeline_id, generation, kind, filter, layer_rows, deleted, opened_at, reaches)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 RETURNING id
 `
 
@@ -284,6 +286,7 @@ type OpenBacklogParams struct {
 	LayerRows  int64
 	Deleted    int64
 	OpenedAt   time.Time
+	Reaches    *time.Time
 }
 
 func (q *Queries) OpenBacklog(ctx context.Context, arg OpenBacklogParams) (int64, error) {
@@ -295,6 +298,7 @@ func (q *Queries) OpenBacklog(ctx context.Context, arg OpenBacklogParams) (int64
 		arg.LayerRows,
 		arg.Deleted,
 		arg.OpenedAt,
+		arg.Reaches,
 	)
 	var id int64
 	err := row.Scan(&id)

@@ -20,6 +20,7 @@ type Backlog struct {
 	OpenedAt        time.Time
 	TouchedAt       time.Time
 	Purpose         string
+	Reaches         *time.Time
 }
 
 type Batch struct {

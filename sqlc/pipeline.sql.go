@@ -146,7 +146,7 @@ WHERE id = $1
 `
 
 // A baseline has read all that was committed before it was planned.
-func (q *Queries) FinishBaseline(ctx context.Context, iD int32, plannedAt time.Time) error {
+func (q *Queries) FinishBaseline(ctx context.Context, iD int32, plannedAt *time.Time) error {
 	_, err := q.db.Exec(ctx, finishBaseline, iD, plannedAt)
 	return err
 }

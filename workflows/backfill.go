@@ -33,7 +33,9 @@ func Backfill(ctx workflow.Context, in BackfillInput) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	r.Until = time.Time{} // the checkpoint is the refreshes' business
+	if !r.ByFile {
+		r.Until = time.Time{} // the checkpoint is the refreshes' business
+	}
 	if err = r.backfill(ctx, in); err == nil && !r.IsChild {
 		err = r.catchUp(ctx) // on the keys that were put off
 	}

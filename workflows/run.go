@@ -31,6 +31,7 @@ type state struct {
 	Plan         int64 `json:"plan,omitempty"`
 	Backfilled   bool  `json:"backfilled,omitempty"`
 	OnlyBaseline bool  `json:"only_baseline,omitempty"`
+	ByFile       bool  `json:"by_file,omitempty"`
 	// IsChild leaves the closing steps to the parent.
 	IsChild bool `json:"is_child,omitempty"`
 }
@@ -69,7 +70,7 @@ func begin(ctx workflow.Context, continued *state, prepare activities.PrepareInp
 	prepare.Run = r.Ref.Run
 	ready, err := r.prepare(ctx, prepare)
 	r.Ref.UID, r.Until, r.LooseEnds = ready.UID, ready.Now, ready.LooseEnds
-	r.Result.LastBatch, r.Result.Paused = ready.LastBatch, ready.Paused
+	r.Result.LastBatch, r.Result.Paused, r.ByFile = ready.LastBatch, ready.Paused, ready.ByFile
 	r.warn(ready.Warnings...)
 	return r, cause(err)
 }

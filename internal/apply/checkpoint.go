@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/georefresh/georefresh/internal/gate"
@@ -30,8 +31,8 @@ func MoveCheckpoint(ctx context.Context, q *sqlc.Queries, backlog sqlc.Backlog, 
 	move, keep := sqlc.MoveCheckpointParams{ID: backlog.PipelineID, FromVersion: from, Checkpoint: to}, int64(0)
 	if more {
 		move.OpenBacklog, keep = &backlog.ID, backlog.ID
-	} else {
-		move.CaughtUpAt = &backlog.OpenedAt
+	} else if reached := cmp.Or(backlog.Reaches, &backlog.OpenedAt); !reached.IsZero() {
+		move.CaughtUpAt = reached
 	}
 	if moved, err := q.MoveCheckpoint(ctx, move); err != nil {
 		return err

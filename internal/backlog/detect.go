@@ -44,9 +44,6 @@ type Next struct {
 // CaughtUp reports whether all that was committed in the source before a time,
 // by the state's clock, has been applied, but for what backpressure puts off.
 func CaughtUp(ctx context.Context, p *pipeline.Pipeline, since time.Time) (bool, error) {
-	if p.Config.Target.Replaces() { // each file is a backlog of its own, and only Detect finds that none is left
-		return false, nil
-	}
 	q := sqlc.New(p.DB)
 	now, err := q.PipelineByID(ctx, p.State.ID)
 	if err != nil || now.Baseline != sqlc.BaselineDone || behind(now, since) {
@@ -79,9 +76,7 @@ func Detect(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, since t
 	if err != nil {
 		return Next{}, err
 	}
-	byFile := p.Config.Target.Replaces()
 	switch {
-	case byFile: // a backfill takes no file then, so its run applies them here too
 	case since.IsZero():
 		return fromQueue(ctx, p)
 	case !behind(p.State, since) && len(revisits) == 0:
@@ -95,8 +90,6 @@ func Detect(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, since t
 		return Next{}, ExplainGap(p, gap)
 	case errors.Is(err, apply.ErrLost), errors.Is(err, errGrown):
 		return Next{}, nil
-	case err == nil && next.Change == 0 && byFile:
-		return afterCapture(ctx, p, since)
 	case err == nil && next.Change == 0:
 		next.CaughtUp, err = CaughtUp(ctx, p, since)
 	}
@@ -137,6 +130,9 @@ func fromCapture(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, re
 	}
 	if err != nil {
 		return next, err
+	}
+	if backlog.Reaches = page.Reaches; page.Reaches != nil && !behind(p.State, *page.Reaches) {
+		backlog.Reaches = &time.Time{} // it has been further than that
 	}
 	if len(page.Keys) == 0 {
 		return next, passOver(ctx, p, backlog, page)
@@ -235,7 +231,7 @@ func newBacklog(ctx context.Context, p *pipeline.Pipeline, kind string) (sqlc.Ba
 func store(ctx context.Context, q *sqlc.Queries, b sqlc.Backlog) (int64, error) {
 	return q.OpenBacklog(ctx, sqlc.OpenBacklogParams{
 		PipelineID: b.PipelineID, Generation: b.Generation, Kind: b.Kind, Filter: b.Filter,
-		LayerRows: b.LayerRows, Deleted: b.Deleted, OpenedAt: b.OpenedAt,
+		LayerRows: b.LayerRows, Deleted: b.Deleted, OpenedAt: b.OpenedAt, Reaches: b.Reaches,
 	})
 }
 

@@ -81,7 +81,11 @@ func Finish(ctx context.Context, p *pipeline.Pipeline, plan int64, run pipeline.
 			if err := apply.EndFirstLoad(ctx, q, now, run.WorkflowID, run.ID); err != nil {
 				return err
 			}
-			if err := q.FinishBaseline(ctx, now.ID, backlog.OpenedAt); err != nil {
+			caughtUp := &backlog.OpenedAt
+			if p.Config.Target.Replaces() { // it has taken no file
+				caughtUp = nil
+			}
+			if err := q.FinishBaseline(ctx, now.ID, caughtUp); err != nil {
 				return err
 			}
 		}

@@ -58,6 +58,9 @@ type Page struct {
 	// More is false once the page reaches the source's position at the time
 	// when the first page of this backlog was asked for.
 	More bool
+	// Reaches is set where a backlog ends short of that position. It is a time, by the
+	// state's clock, before which nothing is left; or zero, if there is no new one.
+	Reaches *time.Time
 }
 
 // Mender is a capture with something to do on an operator's word, before a backfill.

@@ -26,3 +26,6 @@ CREATE TABLE georefresh.inbox_part (
     PRIMARY KEY (pipeline_id, key)
 );
 CREATE INDEX ON georefresh.inbox_part (pipeline_id, left(part, 400));
+
+-- Where files still wait at a backlog's end, the time that it catches up to, in place of opened_at.
+ALTER TABLE georefresh.backlog ADD reaches timestamptz;

@@ -1,6 +1,6 @@
 -- name: OpenBacklog :one
-INSERT INTO georefresh.backlog (pipeline_id, generation, kind, filter, layer_rows, deleted, opened_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7)
+INSERT INTO georefresh.backlog (pipeline_id, generation, kind, filter, layer_rows, deleted, opened_at, reaches)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 RETURNING id;
 
 -- name: BacklogByID :one

@@ -48,7 +48,7 @@ UPDATE georefresh.pipeline SET open_backlog = @backlog::bigint, baseline = @base
 -- name: FinishBaseline :exec
 -- A baseline has read all that was committed before it was planned.
 UPDATE georefresh.pipeline
-SET baseline = 'done', baseline_reason = '', open_backlog = NULL, caught_up_at = greatest(caught_up_at, @planned_at::timestamptz)
+SET baseline = 'done', baseline_reason = '', open_backlog = NULL, caught_up_at = greatest(caught_up_at, sqlc.narg(planned_at)::timestamptz)
 WHERE id = $1;
 
 -- name: MoveCheckpoint :execrows

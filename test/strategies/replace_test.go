@@ -10,8 +10,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/client"
 
 	"github.com/georefresh/georefresh/internal/pg"
+	"github.com/georefresh/georefresh/workflows"
 )
 
 const byRegion = "strategy: replace_partition, replace_by: region"
@@ -137,5 +139,48 @@ func TestReadersSeeTheOldDayOrTheNew(t *testing.T) {
 			assert.Equal(t, "179 5 5", f.Text(look))
 			assert.EqualValues(t, 479, f.Int("SELECT count(double) FROM live.t_active"))
 		})
+	}
+}
+
+func TestARunEndsThoughFilesKeepComing(t *testing.T) {
+	f := newFixture(t)
+	drop := func() { f.drop("id,region,lon,lat", fmt.Sprintf("%[1]d,r%[1]d,1,1", f.files)) }
+	drop()
+	f.configure("files: '*.csv'", byRegion)
+	f.StartWorker()
+	f.refresh(counts{Inserted: 1})
+
+	for _, start := range []func() client.WorkflowRun{
+		func() client.WorkflowRun {
+			return f.Start("", workflows.IncrementalRefresh, workflows.RefreshInput{Pipeline: "p"})
+		},
+		func() client.WorkflowRun {
+			return f.Start("", workflows.Backfill, workflows.BackfillInput{Pipeline: "p"})
+		},
+	} {
+		drop()
+		drop()
+		drop()
+		waiting, before := int64(f.files), f.Text("SELECT caught_up_at::text FROM georefresh.pipeline")
+		lock := f.Begin()
+		_, err := lock.Exec(t.Context(), "SELECT pg_advisory_xact_lock(1)")
+		require.NoError(t, err)
+		f.Exec(`
+			CREATE OR REPLACE FUNCTION wait() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END';
+			CREATE OR REPLACE TRIGGER wait AFTER INSERT ON live.t FOR EACH ROW EXECUTE FUNCTION wait()`)
+		run := start()
+		f.Eventually("the first file is being applied", func() bool {
+			return f.Int("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'") > 0
+		})
+		drop()
+		drop()
+		require.NoError(t, lock.Rollback(t.Context()))
+		_, err = f.Wait(run)
+		require.NoError(t, err)
+		assert.Equal(t, waiting, f.Int("SELECT count(*) FROM live.t"), "those that came after it began are left to the next")
+		assert.EqualValues(t, 1, f.Int(`
+			SELECT count(*) FROM georefresh.pipeline p JOIN georefresh.batch b ON b.number = p.last_batch - 2
+			WHERE caught_up_at > $1::timestamptz AND caught_up_at < b.applied_at`, before), "it claims no more than that")
+		f.refresh(counts{Inserted: 2})
 	}
 }

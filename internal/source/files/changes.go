@@ -118,16 +118,30 @@ func (c changes) take(ctx context.Context, ask inbox.Ask, l *ledger, e entry, ne
 	return each(d)
 }
 
-func (c changes) Lag(ctx context.Context, after inbox.Position) (source.Lag, error) {
+func (c changes) due(ctx context.Context, after inbox.Position) ([]entry, error) {
 	at, err := decode(after)
 	if err != nil {
-		return source.Lag{}, err
+		return nil, err
 	}
 	l, err := c.ledger(ctx, at)
 	if err != nil {
-		return source.Lag{}, err
+		return nil, err
 	}
-	return lagOf(l.due), nil
+	return l.due, nil
+}
+
+func (c changes) Lag(ctx context.Context, after inbox.Position) (source.Lag, error) {
+	due, err := c.due(ctx, after)
+	return lagOf(due), err
+}
+
+// Waiting implements [inbox.Queue].
+func (c changes) Waiting(ctx context.Context, after inbox.Position) (places []int64, err error) {
+	due, err := c.due(ctx, after)
+	for _, e := range due {
+		places = append(places, e.modified.UnixMicro())
+	}
+	return places, err
 }
 
 func (c changes) Await(ctx context.Context, at inbox.Position) error { return c.poll(ctx, at, c.Lag) }

@@ -25,6 +25,7 @@ type checkpoint struct {
 	mark
 	// Until is where the backlog under way ends, if there is one.
 	Until *mark `json:"until,omitempty"`
+	Round round `json:"round,omitzero"`
 }
 
 func decode(at source.Checkpoint) (c checkpoint, err error) {
@@ -149,6 +150,9 @@ func (i *Inbox) Detect(ctx context.Context, at source.Checkpoint, limit config.B
 		return source.Page{}, nil
 	}
 	page, err := i.nextPage(ctx, &c, s, limit)
+	if err == nil && i.Pipeline.Target.Replaces() {
+		page.Reaches, err = i.advanceRound(ctx, &c)
+	}
 	if err == nil {
 		page.Next, err = json.Marshal(c)
 	}

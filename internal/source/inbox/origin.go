@@ -28,6 +28,12 @@ type Origin interface {
 	Release(ctx context.Context, at Position) error
 }
 
+// Queue is an origin that can list its deliveries without reading them.
+type Queue interface {
+	// Waiting returns the place in its order of each one after a position, the next first.
+	Waiting(ctx context.Context, at Position) ([]int64, error)
+}
+
 // Ask is what an inbox wants of its origin.
 type Ask struct {
 	At    Position

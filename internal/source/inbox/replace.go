@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"math"
+	"time"
 
 	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/sqlc"
 )
 
 // Under replace_partition a file must reach the target in one batch. So only a refresh takes
@@ -34,4 +36,34 @@ func (i *Inbox) takeOne(ctx context.Context, s *state, ask Ask, how manner) erro
 		return nil
 	}
 	return err
+}
+
+// round is the files that were waiting at one time. A run ends with the first round
+// that began after it did, however many files have come since.
+type round struct {
+	Began time.Time `json:"began"`
+	// Last is the place of the last of them, as [Queue.Waiting] gives it.
+	Last int64 `json:"last"`
+}
+
+// advanceRound brings a checkpoint's round up to its position, and returns [source.Page.Reaches].
+func (i *Inbox) advanceRound(ctx context.Context, c *checkpoint) (reaches *time.Time, err error) {
+	queue, ordered := i.origin.(Queue)
+	if !ordered {
+		return nil, nil
+	}
+	now, err := sqlc.New(i.db()).Clock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	waiting, err := queue.Waiting(ctx, Position(c.Position))
+	switch {
+	case err != nil || len(waiting) == 0:
+		c.Round = round{}
+		return nil, err
+	case !c.Round.Began.IsZero() && waiting[0] <= c.Round.Last:
+		return &time.Time{}, nil
+	}
+	reaches, c.Round = new(c.Round.Began), round{now, waiting[len(waiting)-1]}
+	return reaches, nil
 }
