@@ -134,7 +134,7 @@ func (q *Queries) CountQueued(ctx context.Context, pipelineID int32) (int64, err
 const decideHolds = `-- name: DecideHolds :many
 UPDATE georefresh.hold SET decision = $1::text
 WHERE pipeline_id = $2 AND (decision IS NULL OR NOT $3::boolean)
-RETURNING pipeline_id, backfill, filter, deletes, applied, layer_rows, decision, held_at
+RETURNING pipeline_id, backfill, filter, deletes, applied, layer_rows, decision, held_at, part
 `
 
 func (q *Queries) DecideHolds(ctx context.Context, decision string, pipelineID int32, onlyOpen bool) ([]Hold, error) {
@@ -155,6 +155,7 @@ func (q *Queries) DecideHolds(ctx context.Context, decision string, pipelineID i
 			&i.LayerRows,
 			&i.Decision,
 			&i.HeldAt,
+			&i.Part,
 		); err != nil {
 			return nil, err
 		}
@@ -220,7 +221,7 @@ func (q *Queries) HasQueued(ctx context.Context, pipelineID int32) (bool, error)
 }
 
 const holdOf = `-- name: HoldOf :one
-SELECT pipeline_id, backfill, filter, deletes, applied, layer_rows, decision, held_at FROM georefresh.hold WHERE pipeline_id = $1 AND backfill = $2
+SELECT pipeline_id, backfill, filter, deletes, applied, layer_rows, decision, held_at, part FROM georefresh.hold WHERE pipeline_id = $1 AND backfill = $2
 `
 
 func (q *Queries) HoldOf(ctx context.Context, pipelineID int32, backfill bool) (Hold, error) {
@@ -235,12 +236,13 @@ func (q *Queries) HoldOf(ctx context.Context, pipelineID int32, backfill bool) (
 		&i.LayerRows,
 		&i.Decision,
 		&i.HeldAt,
+		&i.Part,
 	)
 	return i, err
 }
 
 const holds = `-- name: Holds :many
-SELECT pipeline_id, backfill, filter, deletes, applied, layer_rows, decision, held_at FROM georefresh.hold WHERE pipeline_id = $1 ORDER BY backfill
+SELECT pipeline_id, backfill, filter, deletes, applied, layer_rows, decision, held_at, part FROM georefresh.hold WHERE pipeline_id = $1 ORDER BY backfill
 `
 
 func (q *Queries) Holds(ctx context.Context, pipelineID int32) ([]Hold, error) {
@@ -261,6 +263,7 @@ func (q *Queries) Holds(ctx context.Context, pipelineID int32) ([]Hold, error) {
 			&i.LayerRows,
 			&i.Decision,
 			&i.HeldAt,
+			&i.Part,
 		); err != nil {
 			return nil, err
 		}
@@ -335,9 +338,9 @@ func (q *Queries) OpenChanges(ctx context.Context, backlogID int64, most int32) 
 }
 
 const placeHold = `-- name: PlaceHold :exec
-INSERT INTO georefresh.hold (pipeline_id, backfill, filter, deletes, applied, layer_rows) VALUES ($1, $2, $3, $4, $5, $6)
+INSERT INTO georefresh.hold (pipeline_id, backfill, filter, deletes, applied, layer_rows, part) VALUES ($1, $2, $3, $4, $5, $6, $7)
 ON CONFLICT (pipeline_id, backfill) DO UPDATE
-SET filter = excluded.filter, deletes = excluded.deletes, applied = excluded.applied, layer_rows = excluded.layer_rows, decision = NULL
+SET filter = excluded.filter, deletes = excluded.deletes, applied = excluded.applied, layer_rows = excluded.layer_rows, part = excluded.part, decision = NULL
 `
 
 type PlaceHoldParams struct {
@@ -347,6 +350,7 @@ type PlaceHoldParams struct {
 	Deletes    int64
 	Applied    int64
 	LayerRows  int64
+	Part       *string
 }
 
 func (q *Queries) PlaceHold(ctx context.Context, arg PlaceHoldParams) error {
@@ -357,6 +361,7 @@ func (q *Queries) PlaceHold(ctx context.Context, arg PlaceHoldParams) error {
 		arg.Deletes,
 		arg.Applied,
 		arg.LayerRows,
+		arg.Part,
 	)
 	return err
 }

@@ -111,6 +111,7 @@ type Hold struct {
 	LayerRows  int64
 	Decision   *string
 	HeldAt     time.Time
+	Part       *string
 }
 
 type Inbox struct {

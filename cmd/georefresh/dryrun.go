@@ -57,8 +57,11 @@ func printPreview(w io.Writer, r *preview.Result) {
 	}
 	printPreviewTiles(w, r)
 	if r.Held != nil {
-		fmt.Fprintf(w, "It would be held for `georefresh approve %s`, since it deletes %s of the layer's %s.\n",
-			r.Pipeline, humanize.Comma(r.Held.Deletes), counted(r.Held.LayerRows, "row", "rows"))
+		rows := "layer's " + counted(r.Held.LayerRows, "row", "rows")
+		if r.Held.Part != nil {
+			rows = counted(r.Held.LayerRows, "row", "rows") + " in the parts that it shrinks"
+		}
+		fmt.Fprintf(w, "It would be held for `georefresh approve %s`, since it deletes %s of the %s.\n", r.Pipeline, humanize.Comma(r.Held.Deletes), rows)
 	}
 	for _, o := range r.HeldBy {
 		fmt.Fprintf(w, "It would be held for `georefresh approve %s` by the %s.\n", r.Pipeline, printable(o.String()))

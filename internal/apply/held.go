@@ -19,16 +19,14 @@ type HeldError struct {
 	// Deletes and Rows are set for a mass delete.
 	Deletes, Rows int64
 	// Part is set where they are of the parts that shrink, and is the first of those.
-	Part  string
+	Part  *string
 	Gates []gate.Objection
 }
 
 func (h *HeldError) Error() string {
 	var reasons []string
-	if h.Part != "" {
-		reasons = append(reasons, fmt.Sprintf("the file would delete %d of the %d rows in the parts that it shrinks, such as %.80q", h.Deletes, h.Rows, h.Part))
-	} else if h.Deletes > 0 {
-		reasons = append(reasons, MassDelete(h.Deletes, h.Rows).Reason)
+	if h.Deletes > 0 {
+		reasons = append(reasons, MassDelete(h.Deletes, h.Rows, h.Part).Reason)
 	}
 	for _, o := range h.Gates {
 		reasons = append(reasons, o.String())
@@ -102,7 +100,7 @@ func (b *batch) setAside(ctx context.Context, q *sqlc.Queries, held *HeldError) 
 	}
 	return q.PlaceHold(ctx, sqlc.PlaceHoldParams{
 		PipelineID: b.Pipeline.ID, Backfill: backfill, Filter: b.backlog.Filter,
-		Deletes: held.Deletes, Applied: b.backlog.Deleted, LayerRows: held.Rows,
+		Deletes: held.Deletes, Applied: b.backlog.Deleted, LayerRows: held.Rows, Part: held.Part,
 	})
 }
 

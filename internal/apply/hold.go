@@ -12,9 +12,13 @@ import (
 	"github.com/georefresh/georefresh/sqlc"
 )
 
-// MassDelete words the hold on a mass delete as a gate's.
-func MassDelete(deletes, rows int64) gate.Objection {
-	return gate.Objection{Gate: "hold", Type: "mass_delete", Reason: fmt.Sprintf("the pending change would delete %d of the layer's %d rows", deletes, rows)}
+// MassDelete words the hold on a mass delete as a gate's. part is [HeldError.Part].
+func MassDelete(deletes, rows int64, part *string) gate.Objection {
+	reason := fmt.Sprintf("the pending change would delete %d of the layer's %d rows", deletes, rows)
+	if part != nil {
+		reason = fmt.Sprintf("the file would delete %d of the %d rows in the parts that it shrinks, such as %.80q", deletes, rows, *part)
+	}
+	return gate.Objection{Gate: "hold", Type: "mass_delete", Reason: reason}
 }
 
 // holdMassDeletes is the gate that keeps a surprise from wiping the map. It

@@ -47,6 +47,8 @@ type Result struct {
 type Hold struct {
 	Deletes   int64 `json:"deletes"`
 	LayerRows int64 `json:"layer_rows"`
+	// Part is set where those are the rows of the parts that a file shrinks, and is the first of them.
+	Part *string `json:"part,omitempty"`
 }
 
 // Baseline is a read of the whole source that is due.
@@ -97,7 +99,7 @@ func newResult(p *pipeline.Pipeline) *Result {
 
 func (r *Result) add(v apply.Verdict, dirtyTiles int64) {
 	if v.Held != nil {
-		r.Held = &Hold{Deletes: v.Held.Deletes, LayerRows: v.Held.Rows}
+		r.Held = &Hold{Deletes: v.Held.Deletes, LayerRows: v.Held.Rows, Part: v.Held.Part}
 	}
 	if v.Counts != (sqlc.TallyRow{}) {
 		r.Batches++

@@ -38,7 +38,7 @@ func (s *Pipeline) readHolds(ctx context.Context, q *sqlc.Queries, pipeline int3
 	}
 	for _, h := range massDeletes {
 		hold := Hold{
-			Objection: apply.MassDelete(h.Deletes, h.LayerRows), Deletes: h.Deletes, LayerRows: h.LayerRows,
+			Objection: apply.MassDelete(h.Deletes, h.LayerRows, h.Part), Deletes: h.Deletes, LayerRows: h.LayerRows,
 			Backfill: h.Backfill, Decision: h.Decision, HeldAt: h.HeldAt,
 		}
 		if err := add(hold, h.Filter); err != nil {

@@ -29,3 +29,6 @@ CREATE INDEX ON georefresh.inbox_part (pipeline_id, left(part, 400));
 
 -- Where files still wait at a backlog's end, the time that it catches up to, in place of opened_at.
 ALTER TABLE georefresh.backlog ADD reaches timestamptz;
+
+-- Where a hold's numbers are of the parts that a file shrinks, the first of those.
+ALTER TABLE georefresh.hold ADD part text;

@@ -62,9 +62,9 @@ SELECT * FROM georefresh.hold WHERE pipeline_id = $1 AND backfill = $2;
 SELECT * FROM georefresh.hold WHERE pipeline_id = $1 ORDER BY backfill;
 
 -- name: PlaceHold :exec
-INSERT INTO georefresh.hold (pipeline_id, backfill, filter, deletes, applied, layer_rows) VALUES ($1, $2, $3, $4, $5, $6)
+INSERT INTO georefresh.hold (pipeline_id, backfill, filter, deletes, applied, layer_rows, part) VALUES ($1, $2, $3, $4, $5, $6, $7)
 ON CONFLICT (pipeline_id, backfill) DO UPDATE
-SET filter = excluded.filter, deletes = excluded.deletes, applied = excluded.applied, layer_rows = excluded.layer_rows, decision = NULL;
+SET filter = excluded.filter, deletes = excluded.deletes, applied = excluded.applied, layer_rows = excluded.layer_rows, part = excluded.part, decision = NULL;
 
 -- name: DecideHolds :many
 UPDATE georefresh.hold SET decision = @decision::text

@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/georefresh/georefresh/internal/pg"
+	"github.com/georefresh/georefresh/internal/status"
 	"github.com/georefresh/georefresh/workflows"
 )
 
@@ -131,6 +132,9 @@ func TestReadersSeeTheOldDayOrTheNew(t *testing.T) {
 			// A file that is cut off is held, and not even an edit's backfill lets a part of it through.
 			f.drop(day("2020-01-02", 1000, 60, 4)...)
 			assert.Contains(t, f.RefreshFails("p"), `would delete 120 of the 180 rows in the parts that it shrinks, such as "2020-01-02"`)
+			state, _, err := status.Stored(t.Context(), f.runtime(), "p")
+			require.NoError(t, err)
+			assert.Contains(t, state.Holds[0].Reason, "180 rows in the parts")
 			configure(", double: 'edition * 2'")
 			assert.Contains(t, f.RefreshFails("p"), "would delete 120 of the 180 rows")
 			assert.Equal(t, "180 3 3", f.Text(look))
