@@ -55,7 +55,8 @@ func (q *Queries) DeleteInbox(ctx context.Context, pipelineID int32) error {
 }
 
 const emptyInbox = `-- name: EmptyInbox :exec
-WITH parts AS (DELETE FROM georefresh.inbox_part p WHERE p.pipeline_id = $1)
+WITH parts AS (DELETE FROM georefresh.inbox_part p WHERE p.pipeline_id = $1),
+     corrections AS (DELETE FROM georefresh.inbox_correction c WHERE c.pipeline_id = $1)
 DELETE FROM georefresh.inbox_row i WHERE i.pipeline_id = $1
 `
 

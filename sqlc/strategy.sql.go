@@ -31,6 +31,31 @@ func (q *Queries) ForgetParts(ctx context.Context, pipelineID int32) error {
 	return err
 }
 
+const keepCorrections = `-- name: KeepCorrections :exec
+INSERT INTO georefresh.inbox_correction (pipeline_id, key, vals, geometry, version)
+SELECT $1, unnest($2::text[]), unnest($3::text[]), unnest($4::text[]), unnest($5::text[])
+ON CONFLICT (pipeline_id, key) DO UPDATE SET vals = excluded.vals, geometry = excluded.geometry, version = excluded.version
+`
+
+type KeepCorrectionsParams struct {
+	PipelineID int32
+	Keys       []string
+	Vals       []string
+	Geometries []string
+	Versions   []string
+}
+
+func (q *Queries) KeepCorrections(ctx context.Context, arg KeepCorrectionsParams) error {
+	_, err := q.db.Exec(ctx, keepCorrections,
+		arg.PipelineID,
+		arg.Keys,
+		arg.Vals,
+		arg.Geometries,
+		arg.Versions,
+	)
+	return err
+}
+
 const keepFirstRows = `-- name: KeepFirstRows :exec
 UPDATE georefresh_delta d SET op = 'same', new_active = old_active, old_vals = NULL, old_geom = NULL, new_vals = NULL, new_geom = NULL
 WHERE op <> 'same' AND (old_active OR op = 'update') AND NOT ($1::boolean AND new_active IS TRUE)
@@ -110,6 +135,80 @@ func (q *Queries) LetInboxGo(ctx context.Context, pipelineID int32, applied int6
 		return 0, err
 	}
 	return result.RowsAffected(), nil
+}
+
+const settledCorrections = `-- name: SettledCorrections :many
+SELECT c.key FROM georefresh.inbox_correction c
+WHERE c.pipeline_id = $1
+  AND ((SELECT i.seq FROM georefresh.inbox_row i WHERE i.pipeline_id = $1 AND i.key = c.key) > $2::bigint) IS NOT TRUE
+  AND (SELECT true FROM georefresh.queue q
+       WHERE q.pipeline_id = $1 AND left(q.key, 400) = left(c.key COLLATE "default", 400) LIMIT 1) IS NULL
+LIMIT $3
+`
+
+// The keys whose earlier events have been applied, or have become dead letters.
+func (q *Queries) SettledCorrections(ctx context.Context, pipelineID int32, applied int64, most int32) ([]string, error) {
+	rows, err := q.db.Query(ctx, settledCorrections, pipelineID, applied, most)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var key string
+		if err := rows.Scan(&key); err != nil {
+			return nil, err
+		}
+		items = append(items, key)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const takeCorrections = `-- name: TakeCorrections :many
+WITH taken AS (
+    DELETE FROM georefresh.inbox_correction WHERE ctid = ANY (ARRAY(
+        SELECT (SELECT c.ctid FROM georefresh.inbox_correction c WHERE c.pipeline_id = $1 AND c.key = k.key COLLATE "C")
+        FROM (SELECT unnest($2::text[]) AS key) k))
+    RETURNING key, vals, geometry, version)
+SELECT t.key, t.vals, t.geometry, t.version FROM taken t WHERE (
+    SELECT true FROM georefresh.dead_letter l
+    WHERE l.pipeline_id = $1 AND left(l.key, 400) = left(t.key COLLATE "default", 400) AND l.key = t.key COLLATE "default" LIMIT 1)
+`
+
+type TakeCorrectionsRow struct {
+	Key      string
+	Vals     string
+	Geometry string
+	Version  string
+}
+
+// It deletes them all, and returns those that have a dead letter to correct.
+func (q *Queries) TakeCorrections(ctx context.Context, pipelineID int32, keys []string) ([]TakeCorrectionsRow, error) {
+	rows, err := q.db.Query(ctx, takeCorrections, pipelineID, keys)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []TakeCorrectionsRow
+	for rows.Next() {
+		var i TakeCorrectionsRow
+		if err := rows.Scan(
+			&i.Key,
+			&i.Vals,
+			&i.Geometry,
+			&i.Version,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const withoutUndelivered = `-- name: WithoutUndelivered :many

@@ -32,3 +32,13 @@ ALTER TABLE georefresh.backlog ADD reaches timestamptz;
 
 -- Where a hold's numbers are of the parts that a file shrinks, the first of those.
 ALTER TABLE georefresh.hold ADD part text;
+
+-- Under append, the latest event that has come while another with its key was yet to be applied.
+CREATE TABLE georefresh.inbox_correction (
+    pipeline_id integer NOT NULL,
+    key         text COLLATE "C" NOT NULL,
+    vals        text NOT NULL,
+    geometry    text NOT NULL,
+    version     text NOT NULL,
+    PRIMARY KEY (pipeline_id, key)
+);

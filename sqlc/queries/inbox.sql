@@ -11,7 +11,8 @@ INSERT INTO georefresh.inbox (pipeline_id, shape) VALUES ($1, $2) ON CONFLICT (p
 DELETE FROM georefresh.inbox WHERE pipeline_id = $1;
 
 -- name: EmptyInbox :exec
-WITH parts AS (DELETE FROM georefresh.inbox_part p WHERE p.pipeline_id = $1)
+WITH parts AS (DELETE FROM georefresh.inbox_part p WHERE p.pipeline_id = $1),
+     corrections AS (DELETE FROM georefresh.inbox_correction c WHERE c.pipeline_id = $1)
 DELETE FROM georefresh.inbox_row i WHERE i.pipeline_id = $1;
 
 -- name: AdvanceInbox :exec

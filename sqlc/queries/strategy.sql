@@ -36,6 +36,31 @@ DELETE FROM georefresh.inbox_row WHERE ctid = ANY (ARRAY(
            WHERE q.pipeline_id = @pipeline_id AND left(q.key, 400) = left(i.key COLLATE "default", 400) LIMIT 1) IS NULL
     ORDER BY i.seq LIMIT @most FOR UPDATE SKIP LOCKED));
 
+-- name: KeepCorrections :exec
+INSERT INTO georefresh.inbox_correction (pipeline_id, key, vals, geometry, version)
+SELECT @pipeline_id, unnest(@keys::text[]), unnest(@vals::text[]), unnest(@geometries::text[]), unnest(@versions::text[])
+ON CONFLICT (pipeline_id, key) DO UPDATE SET vals = excluded.vals, geometry = excluded.geometry, version = excluded.version;
+
+-- name: SettledCorrections :many
+-- The keys whose earlier events have been applied, or have become dead letters.
+SELECT c.key FROM georefresh.inbox_correction c
+WHERE c.pipeline_id = @pipeline_id
+  AND ((SELECT i.seq FROM georefresh.inbox_row i WHERE i.pipeline_id = @pipeline_id AND i.key = c.key) > @applied::bigint) IS NOT TRUE
+  AND (SELECT true FROM georefresh.queue q
+       WHERE q.pipeline_id = @pipeline_id AND left(q.key, 400) = left(c.key COLLATE "default", 400) LIMIT 1) IS NULL
+LIMIT @most;
+
+-- name: TakeCorrections :many
+-- It deletes them all, and returns those that have a dead letter to correct.
+WITH taken AS (
+    DELETE FROM georefresh.inbox_correction WHERE ctid = ANY (ARRAY(
+        SELECT (SELECT c.ctid FROM georefresh.inbox_correction c WHERE c.pipeline_id = @pipeline_id AND c.key = k.key COLLATE "C")
+        FROM (SELECT unnest(@keys::text[]) AS key) k))
+    RETURNING key, vals, geometry, version)
+SELECT t.key, t.vals, t.geometry, t.version FROM taken t WHERE (
+    SELECT true FROM georefresh.dead_letter l
+    WHERE l.pipeline_id = @pipeline_id AND left(l.key, 400) = left(t.key COLLATE "default", 400) AND l.key = t.key COLLATE "default" LIMIT 1);
+
 -- An inbox's checkpoint has, as seq, the last of its rows that is applied.
 
 -- name: LeaveUndelivered :execrows

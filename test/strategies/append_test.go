@@ -99,3 +99,20 @@ func TestAppendOfASnapshotThatForgets(t *testing.T) {
 	f.RequireSame("SELECT id, geom FROM live.t", "SELECT id, geom FROM live.past WHERE valid_to IS NULL")
 	assert.EqualValues(t, 2, f.Int("SELECT count(*) FROM georefresh.inbox_row"))
 }
+
+func TestACorrectionThatOvertakesItsDeadLetter(t *testing.T) {
+	f := newFixture(t)
+	const header = "id,lon,lat"
+	f.drop(header, "1,1,1", "2,2,95", "2,2,2")
+	f.configure("files: '*.csv'", "strategy: append", "keep_versions: false")
+	f.StartWorker()
+	f.refresh(counts{Inserted: 1, Failed: 1})
+	f.drop(header, "3,3,95", "4,4,4")
+	f.drop(header, "3,3,3", "4,4,5")
+	f.refresh(counts{Inserted: 2, Failed: 1})
+	f.refresh(counts{Inserted: 1})
+	assert.Equal(t, []string{"1 1", "2 2", "3 3", "4 4"}, f.rows("id, ST_Y(geom)", "live.t"))
+	for _, table := range []string{"dead_letter", "inbox_row", "inbox_correction"} {
+		assert.Zero(t, f.Int("SELECT count(*) FROM georefresh."+table), table)
+	}
+}

@@ -8,7 +8,7 @@ import (
 	"github.com/georefresh/georefresh/sqlc"
 )
 
-// keepsFirst reports whether, under append, an entry is passed over, since it would replace a
+// keepsFirst reports whether, under append, an entry must stand back, since it would replace a
 // sound row that is yet to be applied. After that it is for Apply to say whether the target has the key.
 func (m *merger) keepsFirst(s *slot, e *entry) bool {
 	return m.settings.Target.Appends() && !e.keyless && !s.Gone && s.Sound && (s.changed || s.Seq > m.settled)

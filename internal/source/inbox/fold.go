@@ -16,6 +16,8 @@ type slot struct {
 	// entry has its values. It is nil for a stored row that no entry has needed them of.
 	entry  *entry
 	values string
+	// correction is the last entry that was set aside.
+	correction *entry
 	// changed is set where the row must be written, and redated where only its version must.
 	touched, changed, redated bool
 }
@@ -37,7 +39,11 @@ func (m *merger) date(e *entry) {
 
 // fold applies an entry to its key's slot.
 func (m *merger) fold(s *slot, e *entry) {
-	if m.keepsFirst(s, e) || isStale(s, e) {
+	if m.keepsFirst(s, e) {
+		m.setAside(s, e)
+		return
+	}
+	if isStale(s, e) {
 		return
 	}
 	version := cmp.Or(e.version, s.Version)

@@ -43,6 +43,9 @@ func (i *Inbox) takeAll(ctx context.Context, how manner) error {
 			i.Log.Warn("going on without what is lost", "cause", s.Gap)
 		}
 		err = i.takeAsked(ctx, s, ask, how)
+		if err == nil && how == ordinary && i.Pipeline.Target.Appends() {
+			err = i.takeCorrections(ctx, s)
+		}
 		if err == nil && s.shape.restored { // the next definition is drafted from the stored shape
 			err = i.take(ctx, s, noRecords(s.Position), how)
 		}

@@ -48,6 +48,9 @@ func newMerger(tx pgx.Tx, pipeline int32, t *typist, seq int64, d Delivery) *mer
 }
 
 func (m *merger) run(ctx context.Context, d Delivery) error {
+	if len(d.corrects) > 0 {
+		return m.correct(ctx, d.corrects)
+	}
 	stop := m.keepAlive(ctx)
 	err := d.Records(func(r record.Record) error {
 		if r.Delete && m.settings.Target.Appends() { // even one without the whole key, such as a tombstone
@@ -128,6 +131,9 @@ func (m *merger) merge(ctx context.Context, chunk []*entry) error {
 			s.touched, touched = true, append(touched, s)
 		}
 		m.fold(s, e)
+	}
+	if err := m.keepCorrections(ctx, touched); err != nil {
+		return err
 	}
 	return m.store(ctx, touched)
 }

@@ -59,4 +59,7 @@ type Delivery struct {
 	Next    Position
 	// Note, if set, writes what does not fit a position. It runs in the transaction that takes the delivery.
 	Note func(tx pg.DB) error
+
+	// corrects is set, in place of records, where the inbox settles those keys' corrections.
+	corrects []string
 }
