@@ -61,12 +61,16 @@ UPDATE georefresh_delta d SET op = 'same', new_active = old_active, old_vals = N
 WHERE op <> 'same' AND (old_active OR op = 'update') AND NOT ($1::boolean AND new_active IS TRUE)
   AND (op IN ('slow', 'update') AND new_active AND old_vals = new_vals AND (
       SELECT q.unsnapped FROM georefresh.queue q
-      WHERE q.pipeline_id = $2 AND left(q.key, 400) = left(d.key, 400) AND q.key = d.key LIMIT 1)) IS NOT TRUE
+      WHERE q.pipeline_id = $2 AND left(q.key, 400) = left(d.key, 400) AND q.key = d.key LIMIT 1)
+      AND (op = 'slow' AND new_geom IS NULL
+          OR ST_Expand(old_geom::geometry, 2 * $3::float8) ~ new_geom::geometry AND ST_Expand(new_geom::geometry, 2 * $3::float8) ~ old_geom::geometry)
+  ) IS NOT TRUE
 `
 
-// A repair may rewrite a row, since the checksum has shown that somebody else wrote it. So may the snapping that was put off.
-func (q *Queries) KeepFirstRows(ctx context.Context, repairing bool, pipelineID int32) error {
-	_, err := q.db.Exec(ctx, keepFirstRows, repairing, pipelineID)
+// A repair may rewrite a row, since the checksum has shown that somebody else wrote it. So may the snapping
+// that was put off, but not with a shape that has moved further than that would take it.
+func (q *Queries) KeepFirstRows(ctx context.Context, repairing bool, pipelineID int32, snap float64) error {
+	_, err := q.db.Exec(ctx, keepFirstRows, repairing, pipelineID, snap)
 	return err
 }
 

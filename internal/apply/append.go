@@ -11,5 +11,5 @@ func keepFirstRows(ctx context.Context, b *batch) error {
 	if !b.Config.Target.Appends() || b.rollingBack() || b.expiring() {
 		return nil
 	}
-	return b.q.KeepFirstRows(ctx, b.backlog.Purpose == sqlc.KindRepair, b.Pipeline.ID)
+	return b.q.KeepFirstRows(ctx, b.backlog.Purpose == sqlc.KindRepair, b.Pipeline.ID, b.Config.Transform.Snap)
 }

@@ -1,10 +1,14 @@
 -- name: KeepFirstRows :exec
--- A repair may rewrite a row, since the checksum has shown that somebody else wrote it. So may the snapping that was put off.
+-- A repair may rewrite a row, since the checksum has shown that somebody else wrote it. So may the snapping
+-- that was put off, but not with a shape that has moved further than that would take it.
 UPDATE georefresh_delta d SET op = 'same', new_active = old_active, old_vals = NULL, old_geom = NULL, new_vals = NULL, new_geom = NULL
 WHERE op <> 'same' AND (old_active OR op = 'update') AND NOT (@repairing::boolean AND new_active IS TRUE)
   AND (op IN ('slow', 'update') AND new_active AND old_vals = new_vals AND (
       SELECT q.unsnapped FROM georefresh.queue q
-      WHERE q.pipeline_id = @pipeline_id AND left(q.key, 400) = left(d.key, 400) AND q.key = d.key LIMIT 1)) IS NOT TRUE;
+      WHERE q.pipeline_id = @pipeline_id AND left(q.key, 400) = left(d.key, 400) AND q.key = d.key LIMIT 1)
+      AND (op = 'slow' AND new_geom IS NULL
+          OR ST_Expand(old_geom::geometry, 2 * @snap::float8) ~ new_geom::geometry AND ST_Expand(new_geom::geometry, 2 * @snap::float8) ~ old_geom::geometry)
+  ) IS NOT TRUE;
 
 -- name: KeepSample :exec
 INSERT INTO georefresh.sample (pipeline_id, batch, keys, new_active, new_hash)

@@ -108,3 +108,29 @@ burns:
 	assert.Equal(t, []int64{1, 1, 1}, []int64{result.Inserted, result.Updated, result.Snapped})
 	assert.Equal(t, "1", r.Text("SELECT ST_XMin(geom)::text FROM scars WHERE id = 2"))
 }
+
+func TestSnappingAnAppendedRowBringsNoLaterVersion(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Exec(`
+		CREATE TABLE burns (id serial PRIMARY KEY, geom geometry);
+		INSERT INTO burns (geom) VALUES (ST_MakeEnvelope(0, 0, 1, 1, 4326))`)
+	r.Configure(`
+burns:
+	source: {table: burns}
+	transform: {snap: 0.01}
+	target: {table: scars, strategy: append}
+	backpressure: {mode: degrade, changes: 1}`)
+	r.StartWorker()
+	r.Refresh("burns")
+
+	r.Exec("INSERT INTO burns (geom) SELECT 'SRID=4326;POLYGON((1.005 0, 2 1, 2 0, 1.005 1, 1.005 0))' FROM generate_series(2, 3)")
+	fallQuiet := keepLagging(r, "INSERT INTO burns (geom) VALUES (NULL)")
+	r.Refresh("burns")
+	r.Exec("UPDATE burns SET geom = ST_Translate(CASE id WHEN 2 THEN geom ELSE ST_Envelope(geom) END, 10, 0) WHERE id IN (2, 3)")
+	r.Refresh("burns")
+	fallQuiet()
+	r.Refresh("burns")
+	assert.Equal(t, []string{"2", "2"}, r.Texts("SELECT ST_XMax(geom)::text FROM scars WHERE id IN (2, 3)"))
+	assert.Zero(t, r.Int("SELECT count(*) FROM georefresh.queue"))
+}
