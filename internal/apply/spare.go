@@ -69,6 +69,10 @@ func (b *batch) thin(ctx context.Context, overtaken []int32) (t thinning, err er
 	if t.reports, err = pg.Structs[shed.Report](ctx, b.tx, reports+sheddableSQL, b.Pipeline.ID, overtaken); err != nil {
 		return t, err
 	}
+	if b.Target.Partitioned() { // a late report must be judged as it comes, since from the queue it would pass
+		horizon := b.horizon()
+		t.reports = slices.DeleteFunc(t.reports, func(r shed.Report) bool { return r.At.Before(horizon) })
+	}
 	landed, err := t.tracks.Landed(ctx, b.tx, t.every, t.every.Slots(t.reports, false))
 	t.spare = t.every.Spare(t.reports, landed)
 	return t, err

@@ -1,13 +1,17 @@
 package pressure
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/georefresh/georefresh/internal/rig"
+	"github.com/georefresh/georefresh/internal/source/kafka/kafkatest"
 	"github.com/georefresh/georefresh/workflows"
 )
 
@@ -147,4 +151,44 @@ trail:
 	assert.Equal(t, "-60 0 59", seconds(r, "night"))
 	assert.False(t, backpressure(r, "trail").Active)
 	assert.EqualValues(t, 117, r.Verify(workflows.VerifyInput{Pipeline: "trail"}).Shed)
+}
+
+func TestSheddingWhatTheInboxLetsGo(t *testing.T) {
+	t.Parallel()
+	r, kafka := rig.New(t), kafkatest.New(t, 1)
+	hour := time.Now().Truncate(time.Hour).Add(-time.Hour)
+	report := func(bus string, from time.Time, reports int) {
+		var messages []*kgo.Record
+		for s := range reports {
+			messages = append(messages, kafkatest.Message(0, bus, fmt.Sprintf(`{"bus": %q, "at": %q, "lon": 8, "lat": 47}`,
+				bus, from.Add(time.Duration(s)*time.Second).UTC().Format(time.RFC3339))))
+		}
+		kafka.Produce(messages...)
+	}
+	r.Configure(`
+trail:
+	source: {kafka: {` + kafka.YAML() + `}, key: [bus, at]}
+	target: {table: trail, strategy: append, time_column: at, partition: {every: day, lateness: 1d}}
+	rollups: [{table: totals, group_by: {bus: bus}, measures: {reports: count(*)}}]
+	backpressure: {mode: shed, track: [bus], every: 1m, changes: 2, lag: 0s}
+	keep_versions: false`)
+	report("first", hour, 1)
+	r.StartWorker()
+	r.Refresh("trail")
+
+	report("steady", hour, 70)
+	report("late", hour.Add(-48*time.Hour), 5)
+	// A row at the inbox's end stands for a report that has come meanwhile.
+	fallQuiet := keepLagging(r, `INSERT INTO georefresh.inbox_row (pipeline_id, key, seq, digest, size, gone, keyless, replayed, version)
+		SELECT id, 'x', 1e9, 0, 0, true, false, false, '' FROM georefresh.pipeline ON CONFLICT DO NOTHING`)
+	burst := r.Refresh("trail")
+	assert.Equal(t, []int64{2, 67, 5}, []int64{burst.Inserted, burst.Shed, burst.RowsLate}, "shedding lets no late report in")
+	assert.EqualValues(t, 1, r.Int("SELECT count(*) FROM georefresh.inbox_row WHERE key LIKE '{steady%'"), "the track's end")
+
+	fallQuiet()
+	r.Exec("DELETE FROM georefresh.inbox_row WHERE key = 'x'")
+	assert.EqualValues(t, 1, r.Refresh("trail").Inserted)
+	assert.Equal(t, []string{"first 1", "steady 3"}, r.Texts("SELECT bus || ' ' || reports FROM totals ORDER BY 1"))
+	assert.EqualValues(t, 5, r.Int("SELECT count(*) FROM georefresh.inbox_row"), "the late arrivals")
+	assert.False(t, r.Verify(workflows.VerifyInput{Pipeline: "trail"}).Drifting)
 }
