@@ -137,3 +137,28 @@ func TestALargeTableIsIndexedBesideItsWriters(t *testing.T) {
 	require.NoError(t, sqlc.Migrate(t.Context(), pool))
 	require.Equal(t, "t", db.Text(index))
 }
+
+func TestANewPipelinesKeysAreFoundByTheirIndex(t *testing.T) {
+	t.Parallel()
+	db := testenv.NewDB(t)
+	require.NoError(t, sqlc.MigrateWith(t.Context(), db.Pool, earlierRelease(t, 13), quiet))
+	const fill = `INSERT INTO georefresh.inbox_row (pipeline_id, seq, digest, size, gone, keyless, replayed, key, version)
+		SELECT $1, i, 0, 0, false, false, false, md5(i::text), '' FROM generate_series(1, 4000) i`
+	db.Exec(fill, 1)
+	db.Exec(`INSERT INTO georefresh.dead_letter VALUES (1, 'k', 'bad', false, NULL, NULL, 1);
+		CREATE VIEW my_letters AS SELECT * FROM georefresh.dead_letter;
+		ALTER TABLE georefresh.inbox_row SET (autovacuum_enabled = off);
+		ANALYZE georefresh.inbox_row, georefresh.dead_letter`)
+	plan := func() string {
+		return strings.Join(db.Texts(`EXPLAIN SELECT r.* FROM unnest('{a,b}'::text[]) k(key),
+			LATERAL (SELECT * FROM georefresh.inbox_row i WHERE i.pipeline_id = 2 AND i.key = k.key LIMIT 1) r`), "\n")
+	}
+	require.NotContains(t, plan(), "inbox_row_pkey", "the statistics must mislead the planner")
+
+	require.NoError(t, sqlc.Migrate(t.Context(), db.Pool))
+	assert.Contains(t, plan(), "inbox_row_pkey")
+	db.Exec("ANALYZE georefresh.inbox_row")
+	db.Exec(fill, 2)
+	assert.Contains(t, plan(), "inbox_row_pkey")
+	assert.EqualValues(t, 1, db.Int("SELECT count(*) FROM my_letters"))
+}
