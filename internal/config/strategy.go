@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -72,6 +73,9 @@ func (r *reader) strategy(at string, p *Pipeline) {
 		if t.TimeColumn == "" {
 			r.reportf(target+".expire_after", "needs `time_column`, which says how old a row is")
 		}
+	}
+	if t.History.Schema == "" && slices.Contains([]string{"true", "false", "yes", "no", "on", "off"}, t.History.Name) {
+		r.reportf(target+".history", "names a table, such as %s_history, and is no switch", t.Table)
 	}
 	if !t.KeepsHistory() {
 		r.absent(target, "needs `history`", "history_retention")

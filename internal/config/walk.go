@@ -59,6 +59,8 @@ func (r *reader) walk(node *yaml.Node, t reflect.Type, path string) {
 		t = t.Elem()
 	}
 	switch {
+	case node.Tag == nullTag && strings.HasSuffix(path, ")"):
+		r.reportf(path, "has no value; if it is the end of some SQL, put that in quotes, since a comma ends a value inside {}")
 	case node.Tag == nullTag:
 		r.reportf(path, "has no value; give it one, or leave the key out")
 	case reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
