@@ -3,11 +3,14 @@ package apply
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/georefresh/georefresh/internal/config"
+	"github.com/georefresh/georefresh/internal/period"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/target"
 )
@@ -17,7 +20,7 @@ type homelessError struct{ times []time.Time }
 
 func (*homelessError) Error() string { return "the target lacks a partition that the batch needs" }
 
-// needPartitions ends the transaction unless each new row has its partition.
+// needPartitions ends the transaction unless each new row has its partition, or can get none.
 func needPartitions(ctx context.Context, b *batch) error {
 	if !b.Target.Partitioned() {
 		return nil
@@ -27,10 +30,28 @@ func needPartitions(ctx context.Context, b *batch) error {
 		return err
 	}
 	times = slices.DeleteFunc(times, func(at time.Time) bool { return !target.Dated.Holds(at) })
-	if lacks, err := b.Target.Lacks(ctx, b.tx, times); err != nil || !lacks {
+	due, refused, err := b.Target.Missing(ctx, b.tx, times)
+	if len(due) > 0 {
+		return &homelessError{times}
+	} else if err != nil || len(refused) == 0 {
 		return err
 	}
-	return &homelessError{times}
+	return b.refusePeriods(ctx, refused)
+}
+
+// refusePeriods makes dead letters of the new rows in some periods.
+func (b *batch) refusePeriods(ctx context.Context, periods []period.Span) error {
+	var from, to []time.Time
+	for _, p := range periods {
+		from, to = append(from, p.From), append(to, p.To)
+	}
+	_, err := b.tx.Exec(ctx, `
+		UPDATE georefresh_delta SET op = 'dead', reason = $1
+		WHERE CASE WHEN op = 'insert' AND old_active IS NULL THEN `+b.Target.TimeOfKey("key")+` <@ (
+			SELECT range_agg(tstzrange(f, t)) FROM unnest($2::timestamptz[], $3::timestamptz[]) p(f, t)) END`,
+		fmt.Sprintf("its %q needs a new partition, and the target has the most that it may, %d; correct the date, or set target.partition.keep",
+			b.Target.Settings.TimeColumn, config.MaxPartitions), from, to)
+	return err
 }
 
 // commit runs a batch's transaction, and once more if it needs partitions. Those are made in between: the

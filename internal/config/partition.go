@@ -9,7 +9,8 @@ import (
 )
 
 // MaxPartitions bounds the partitions of one target. A query that prunes none takes several locks for each.
-const MaxPartitions = 4000
+// It is a variable for a test to lower.
+var MaxPartitions = 4000
 
 // Partition cuts a target by its time column. The spans of time shape no row, so an edit to them needs no backfill.
 type Partition struct {
@@ -58,7 +59,7 @@ func (r *reader) partition(target string, t Target) {
 		return
 	}
 	within(r, at+".keep", p.Keep, time.Second, 5200*week)
-	if length := period.Shortest(p.Every); length > 0 && p.Keep/length >= MaxPartitions {
+	if length := period.Shortest(p.Every); length > 0 && int(p.Keep/length) >= MaxPartitions {
 		r.reportf(at+".keep", "would need over %d partitions; keep less, or choose a longer `every`", MaxPartitions)
 	}
 }

@@ -16,31 +16,48 @@ import (
 	"github.com/georefresh/georefresh/internal/pg"
 )
 
-// madeAtOnce keeps each transaction that makes partitions short.
-const madeAtOnce = 25
+const (
+	// madeAtOnce keeps each transaction that makes partitions short.
+	madeAtOnce = 25
+	// The periods that are no more than nearPeriods from the present may take a target past
+	// [config.MaxPartitions], by up to reserve. So stray dates cannot crowd out the rows of today.
+	nearPeriods = 100
+	reserve     = 1000
+)
 
-// Lacks reports whether any of some times, which are in order, has no partition to go to.
-func (t *Table) Lacks(ctx context.Context, db pg.DB, times []time.Time) (bool, error) {
-	missing, err := t.missing(ctx, db, times)
-	return len(missing) > 0, err
-}
-
-// missing returns nothing for a table with a default partition. That takes every row,
+// Missing returns the partitions that some times lack, which are in order: those to make, and those for which the target has no room.
+//
+// It returns nothing for a table with a default partition. That takes every row,
 // and would be locked against readers, and scanned, for each partition that is added.
-func (t *Table) missing(ctx context.Context, db pg.DB, times []time.Time) ([]period.Span, error) {
+func (t *Table) Missing(ctx context.Context, db pg.DB, times []time.Time) (due, refused []period.Span, err error) {
 	if len(times) == 0 {
-		return nil, nil
+		return nil, nil, nil
 	}
 	partitions, err := t.Partitions(ctx, db)
 	if err != nil || slices.ContainsFunc(partitions, func(p Partition) bool { return p.Default }) {
-		return nil, err
+		return nil, nil, err
 	}
 	missing := t.calendar().Missing(times, spansOf(partitions))
-	if len(missing) > 0 && len(partitions)+len(missing) > config.MaxPartitions {
-		return nil, fault.Permanentf("set target.partition.keep, or a longer target.partition.every",
-			"the target %s has %d partitions and needs %d more, and may have %d", t.Layout.Target, len(partitions), len(missing), config.MaxPartitions)
+	room := config.MaxPartitions - len(partitions)
+	if len(missing) <= max(room, 0) {
+		return missing, nil, nil
 	}
-	return missing, nil
+
+	now, reach := t.ColumnTime(time.Now()), nearPeriods*period.Shortest(t.Settings.Partition.Every)
+	var far []period.Span
+	for _, span := range missing {
+		if span.To.After(now.Add(-reach)) && span.From.Before(now.Add(reach)) {
+			due = append(due, span)
+		} else {
+			far = append(far, span)
+		}
+	}
+	if len(due) > 0 && len(due) > room+reserve {
+		return nil, nil, fault.Permanentf("set target.partition.keep, or drop some partitions",
+			"the target %s has %d partitions and needs %d more, and may have %d", t.Layout.Target, len(partitions), len(due), config.MaxPartitions+reserve)
+	}
+	cut := len(far) - max(room-len(due), 0) // the latest get what room is left
+	return append(due, far[cut:]...), far[:cut], nil
 }
 
 func spansOf(partitions []Partition) []period.Span {
@@ -51,7 +68,7 @@ func spansOf(partitions []Partition) []period.Span {
 	return spans
 }
 
-// MakePartitions gives each of some times, which are in order, a partition. It makes none for the periods between them.
+// MakePartitions gives each of some times, which are in order, a partition, as far as there is room. It makes none for the periods between them.
 //
 // Unlike CREATE TABLE ... PARTITION OF, attaching a table keeps neither readers nor writers waiting.
 func (t *Table) MakePartitions(ctx context.Context, db *pgxpool.Pool, times []time.Time) error {
@@ -61,7 +78,7 @@ func (t *Table) MakePartitions(ctx context.Context, db *pgxpool.Pool, times []ti
 			if err := pg.ExecAll(ctx, tx, "LOCK TABLE ONLY "+t.Name()+" IN SHARE UPDATE EXCLUSIVE MODE", pg.BriefLocks); err != nil {
 				return err
 			}
-			missing, err := t.missing(ctx, tx, times)
+			missing, _, err := t.Missing(ctx, tx, times)
 			more = len(missing) > madeAtOnce
 			for _, span := range missing[:min(len(missing), madeAtOnce)] {
 				if err := t.makePartition(ctx, tx, span); err != nil {
