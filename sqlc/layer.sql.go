@@ -32,7 +32,7 @@ WITH noted AS (UPDATE georefresh.pipeline o SET has_layers = true WHERE o.id = $
 INSERT INTO georefresh.pipeline AS l (name, owner, layer_name, drawing, definition, baseline, baseline_reason)
 VALUES ($1, $2::integer, $3::text, $4, 1, 'done', '')
 ON CONFLICT (name) DO UPDATE SET layer_name = excluded.layer_name, drawing = excluded.drawing, definition = l.definition + 1
-RETURNING id, name, uid, paused, definition, generation, baseline, baseline_reason, checkpoint, checkpoint_version, open_backlog, caught_up_at, last_batch, active_rows, stored_rows, checksum, recounts, outbox_pruned, tiles_tested, follower, followed_until, pruned_at, failure, failed_at, rollups, rollups_written_at, has_layers, owner, layer_name, drawing, pressure, pressure_since, pressure_cause, shed
+RETURNING id, name, uid, paused, definition, generation, baseline, baseline_reason, checkpoint, checkpoint_version, open_backlog, caught_up_at, last_batch, active_rows, stored_rows, checksum, recounts, outbox_pruned, tiles_tested, follower, followed_until, pruned_at, failure, failed_at, rollups, rollups_written_at, has_layers, owner, layer_name, drawing, keep, adopt, history_retention, keeping_written_at, pressure, pressure_since, pressure_cause, shed
 `
 
 type DefineLayerParams struct {
@@ -81,6 +81,10 @@ func (q *Queries) DefineLayer(ctx context.Context, arg DefineLayerParams) (Pipel
 		&i.Owner,
 		&i.LayerName,
 		&i.Drawing,
+		&i.Keep,
+		&i.Adopt,
+		&i.HistoryRetention,
+		&i.KeepingWrittenAt,
 		&i.Pressure,
 		&i.PressureSince,
 		&i.PressureCause,
@@ -104,7 +108,7 @@ func (q *Queries) ForgetLayer(ctx context.Context, iD int32, consumers []string)
 }
 
 const layersOf = `-- name: LayersOf :many
-SELECT id, name, uid, paused, definition, generation, baseline, baseline_reason, checkpoint, checkpoint_version, open_backlog, caught_up_at, last_batch, active_rows, stored_rows, checksum, recounts, outbox_pruned, tiles_tested, follower, followed_until, pruned_at, failure, failed_at, rollups, rollups_written_at, has_layers, owner, layer_name, drawing, pressure, pressure_since, pressure_cause, shed FROM georefresh.pipeline WHERE owner = $1::integer ORDER BY id
+SELECT id, name, uid, paused, definition, generation, baseline, baseline_reason, checkpoint, checkpoint_version, open_backlog, caught_up_at, last_batch, active_rows, stored_rows, checksum, recounts, outbox_pruned, tiles_tested, follower, followed_until, pruned_at, failure, failed_at, rollups, rollups_written_at, has_layers, owner, layer_name, drawing, keep, adopt, history_retention, keeping_written_at, pressure, pressure_since, pressure_cause, shed FROM georefresh.pipeline WHERE owner = $1::integer ORDER BY id
 `
 
 func (q *Queries) LayersOf(ctx context.Context, owner int32) ([]Pipeline, error) {
@@ -147,6 +151,10 @@ func (q *Queries) LayersOf(ctx context.Context, owner int32) ([]Pipeline, error)
 			&i.Owner,
 			&i.LayerName,
 			&i.Drawing,
+			&i.Keep,
+			&i.Adopt,
+			&i.HistoryRetention,
+			&i.KeepingWrittenAt,
 			&i.Pressure,
 			&i.PressureSince,
 			&i.PressureCause,
@@ -163,7 +171,7 @@ func (q *Queries) LayersOf(ctx context.Context, owner int32) ([]Pipeline, error)
 }
 
 const lockLayer = `-- name: LockLayer :one
-SELECT id, name, uid, paused, definition, generation, baseline, baseline_reason, checkpoint, checkpoint_version, open_backlog, caught_up_at, last_batch, active_rows, stored_rows, checksum, recounts, outbox_pruned, tiles_tested, follower, followed_until, pruned_at, failure, failed_at, rollups, rollups_written_at, has_layers, owner, layer_name, drawing, pressure, pressure_since, pressure_cause, shed FROM georefresh.pipeline WHERE name = $1 AND drawing IS NOT NULL FOR NO KEY UPDATE
+SELECT id, name, uid, paused, definition, generation, baseline, baseline_reason, checkpoint, checkpoint_version, open_backlog, caught_up_at, last_batch, active_rows, stored_rows, checksum, recounts, outbox_pruned, tiles_tested, follower, followed_until, pruned_at, failure, failed_at, rollups, rollups_written_at, has_layers, owner, layer_name, drawing, keep, adopt, history_retention, keeping_written_at, pressure, pressure_since, pressure_cause, shed FROM georefresh.pipeline WHERE name = $1 AND drawing IS NOT NULL FOR NO KEY UPDATE
 `
 
 // The lock lasts until the commit, so a layer's batch numbers are in commit order.
@@ -201,6 +209,10 @@ func (q *Queries) LockLayer(ctx context.Context, name string) (Pipeline, error) 
 		&i.Owner,
 		&i.LayerName,
 		&i.Drawing,
+		&i.Keep,
+		&i.Adopt,
+		&i.HistoryRetention,
+		&i.KeepingWrittenAt,
 		&i.Pressure,
 		&i.PressureSince,
 		&i.PressureCause,

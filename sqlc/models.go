@@ -163,6 +163,10 @@ type Pipeline struct {
 	Owner             *int32
 	LayerName         *string
 	Drawing           []byte
+	Keep              time.Duration
+	Adopt             bool
+	HistoryRetention  time.Duration
+	KeepingWrittenAt  *time.Time
 	Pressure          string
 	PressureSince     *time.Time
 	PressureCause     string

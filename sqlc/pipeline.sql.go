@@ -343,7 +343,7 @@ func (q *Queries) OtherWriters(ctx context.Context, name string, target string) 
 }
 
 const pipelineByID = `-- name: PipelineByID :one
-SELECT id, name, uid, paused, definition, generation, baseline, baseline_reason, checkpoint, checkpoint_version, open_backlog, caught_up_at, last_batch, active_rows, stored_rows, checksum, recounts, outbox_pruned, tiles_tested, follower, followed_until, pruned_at, failure, failed_at, rollups, rollups_written_at, has_layers, owner, layer_name, drawing, pressure, pressure_since, pressure_cause, shed FROM georefresh.pipeline WHERE id = $1
+SELECT id, name, uid, paused, definition, generation, baseline, baseline_reason, checkpoint, checkpoint_version, open_backlog, caught_up_at, last_batch, active_rows, stored_rows, checksum, recounts, outbox_pruned, tiles_tested, follower, followed_until, pruned_at, failure, failed_at, rollups, rollups_written_at, has_layers, owner, layer_name, drawing, keep, adopt, history_retention, keeping_written_at, pressure, pressure_since, pressure_cause, shed FROM georefresh.pipeline WHERE id = $1
 `
 
 func (q *Queries) PipelineByID(ctx context.Context, id int32) (Pipeline, error) {
@@ -380,6 +380,10 @@ func (q *Queries) PipelineByID(ctx context.Context, id int32) (Pipeline, error) 
 		&i.Owner,
 		&i.LayerName,
 		&i.Drawing,
+		&i.Keep,
+		&i.Adopt,
+		&i.HistoryRetention,
+		&i.KeepingWrittenAt,
 		&i.Pressure,
 		&i.PressureSince,
 		&i.PressureCause,
@@ -389,7 +393,7 @@ func (q *Queries) PipelineByID(ctx context.Context, id int32) (Pipeline, error) 
 }
 
 const pipelineByName = `-- name: PipelineByName :one
-SELECT id, name, uid, paused, definition, generation, baseline, baseline_reason, checkpoint, checkpoint_version, open_backlog, caught_up_at, last_batch, active_rows, stored_rows, checksum, recounts, outbox_pruned, tiles_tested, follower, followed_until, pruned_at, failure, failed_at, rollups, rollups_written_at, has_layers, owner, layer_name, drawing, pressure, pressure_since, pressure_cause, shed FROM georefresh.pipeline WHERE name = $1 AND owner IS NULL
+SELECT id, name, uid, paused, definition, generation, baseline, baseline_reason, checkpoint, checkpoint_version, open_backlog, caught_up_at, last_batch, active_rows, stored_rows, checksum, recounts, outbox_pruned, tiles_tested, follower, followed_until, pruned_at, failure, failed_at, rollups, rollups_written_at, has_layers, owner, layer_name, drawing, keep, adopt, history_retention, keeping_written_at, pressure, pressure_since, pressure_cause, shed FROM georefresh.pipeline WHERE name = $1 AND owner IS NULL
 `
 
 func (q *Queries) PipelineByName(ctx context.Context, name string) (Pipeline, error) {
@@ -426,6 +430,10 @@ func (q *Queries) PipelineByName(ctx context.Context, name string) (Pipeline, er
 		&i.Owner,
 		&i.LayerName,
 		&i.Drawing,
+		&i.Keep,
+		&i.Adopt,
+		&i.HistoryRetention,
+		&i.KeepingWrittenAt,
 		&i.Pressure,
 		&i.PressureSince,
 		&i.PressureCause,

@@ -19,6 +19,10 @@ func judgeArrivals(ctx context.Context, b *batch) (err error) {
 	if !t.Partitioned() {
 		return nil
 	}
+	if !b.trial { // keep may have been edited since the step began
+		current := *t
+		current.Settings.Partition.Keep, t = b.Pipeline.Keep, &current
+	}
 	if t.Settings.Appends() && !b.rollingBack() {
 		if err := b.q.RecallAdmitted(ctx, t.Layout.FieldNames(), b.Pipeline.ID); err != nil {
 			return err

@@ -42,6 +42,7 @@ func (r *Runtime) Prepare(ctx context.Context, name string, how Preparation) (*P
 	p, err := r.prepare(ctx, name, how)
 	if p != nil {
 		p.run = how.Run.ID
+		p.noteKeeping()
 	}
 	return p, err
 }
@@ -129,9 +130,9 @@ func (p *Pipeline) followMend(ctx context.Context, run Run) (*Pipeline, error) {
 	return p.Reload(ctx)
 }
 
-// Reload returns the pipeline as it is now.
+// Reload returns the pipeline as it is now. It changes nothing.
 func (p *Pipeline) Reload(ctx context.Context) (*Pipeline, error) {
-	return p.runtime.Load(ctx, p.Config.Name, p.State.UID)
+	return p.runtime.loadPrepared(ctx, p.Config.Name, p.State.UID)
 }
 
 func (r *Runtime) loadOrCreate(ctx context.Context, settings *config.Pipeline, uid string) (*Pipeline, error) {
@@ -142,7 +143,11 @@ func (r *Runtime) loadOrCreate(ctx context.Context, settings *config.Pipeline, u
 	if err != nil {
 		return nil, err
 	}
-	return r.load(ctx, settings, state)
+	p, err := r.load(ctx, settings, state)
+	if err != nil {
+		return nil, err
+	}
+	return p, p.adoptKeeping(ctx)
 }
 
 // lostColumns tells of the columns that the source has taken away since old, as no edit says so.

@@ -105,6 +105,9 @@ type Pipeline struct {
 	runtime   *Runtime
 	run       string       // that has prepared it
 	described *pg.Relation // the source that a draft was made of
+
+	keepingEdited    *time.Time // when the file was written, if it has an edit to keeping that is not stored yet
+	keepingOverruled bool       // set if the file is older than the stored keeping, and differs
 }
 
 // Defined reports whether the pipeline has ever been prepared.
@@ -158,6 +161,14 @@ func (r *Runtime) state(ctx context.Context, name string) (sqlc.Pipeline, error)
 // Load loads the pipeline that a run has prepared. A pipeline that was removed
 // and made anew has another UID, so the old one's runs cannot touch it.
 func (r *Runtime) Load(ctx context.Context, name, uid string) (*Pipeline, error) {
+	p, err := r.loadPrepared(ctx, name, uid)
+	if err != nil {
+		return nil, err
+	}
+	return p, p.adoptKeeping(ctx)
+}
+
+func (r *Runtime) loadPrepared(ctx context.Context, name, uid string) (*Pipeline, error) {
 	settings, err := r.settings(r.Config(), name)
 	if err != nil {
 		return nil, err
@@ -195,7 +206,11 @@ func (r *Runtime) load(ctx context.Context, settings *config.Pipeline, state sql
 	if err := errors.Join(json.Unmarshal(stored.Settings, &definition), json.Unmarshal(stored.Layout, &l)); err != nil {
 		return nil, fault.Permanentf("run the version of georefresh that wrote it", "the stored definition of %s cannot be read: %w", state.Name, err)
 	}
-	return r.assemble(settings.Under(definition), &l, state)
+	p, err := r.assemble(settings.Under(definition), &l, state)
+	if err == nil {
+		p.settleKeeping()
+	}
+	return p, err
 }
 
 // undefined returns a pipeline with no layout yet.

@@ -24,3 +24,8 @@ CREATE INDEX ON georefresh.late_arrival (pipeline_id, dated);
 ALTER TABLE georefresh.batch ADD late bigint NOT NULL DEFAULT 0, ADD past_keep bigint NOT NULL DEFAULT 0;
 
 CREATE INDEX ON georefresh.batch (pipeline_id, number) WHERE kind = 'retention';
+
+-- The settings in force that delete the target's rows for good, and when the file that they come from was written.
+ALTER TABLE georefresh.pipeline
+    ADD keep interval NOT NULL DEFAULT '0', ADD adopt boolean NOT NULL DEFAULT false,
+    ADD history_retention interval NOT NULL DEFAULT '0', ADD keeping_written_at timestamptz;
