@@ -1,7 +1,9 @@
 package retention
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -55,22 +57,12 @@ func DropPartitions(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run)
 }
 
 func dropSome(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, moment time.Time) (more bool, err error) {
-	var due bool
-	err = pg.Write(ctx, p.DB, func(tx pgx.Tx) error {
-		outlived, err := p.Target.Outlived(ctx, tx, moment)
-		if due = len(outlived) > 0; err != nil || !due {
-			return err
-		}
-		// Or else each run would read the partitions, only to find the same long query in the way.
-		return p.Target.Seize(ctx, tx)
-	})
-	if err != nil || !due {
+	if due, err := rehearse(ctx, p, moment); err != nil || !due {
 		return false, err
 	}
-
 	drop, number := apply.Drop{Config: p.Config, Target: p.Target, WorkflowID: run.WorkflowID, RunID: run.ID}, int64(0)
 	err = p.Locked(ctx, func(tx pgx.Tx, now sqlc.Pipeline) error {
-		if now.Paused || now.Generation != p.State.Generation {
+		if now.Paused || now.Generation != p.State.Generation || !p.KeepsAs(now) {
 			return nil
 		}
 		outlived, err := p.Target.Outlived(ctx, tx, moment)
@@ -89,6 +81,29 @@ func dropSome(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, momen
 	}
 	p.State.LastBatch = max(p.State.LastBatch, number)
 	return more, nil
+}
+
+// rehearse makes the next drop and undoes it. Or else each run would read the
+// partitions while its changes wait, only to find the same lock or view in the way.
+func rehearse(ctx context.Context, p *pipeline.Pipeline, moment time.Time) (due bool, err error) {
+	errUndo := errors.New("rehearsed")
+	err = pg.Write(ctx, p.DB, func(tx pgx.Tx) error {
+		if outlived, err := p.Target.Outlived(ctx, tx, moment); err != nil || len(outlived) == 0 {
+			return err
+		}
+		if err := p.Target.Seize(ctx, tx); err != nil {
+			return err
+		}
+		outlived, err := p.Target.Outlived(ctx, tx, moment) // another run may have come first
+		if err != nil {
+			return err
+		}
+		return cmp.Or(p.Target.DropPartitions(ctx, tx, outlived[:min(len(outlived), droppedAtOnce)]), errUndo)
+	})
+	if errors.Is(err, errUndo) {
+		return true, nil
+	}
+	return false, err
 }
 
 func pruneArrivals(ctx context.Context, p *pipeline.Pipeline, now time.Time) error {

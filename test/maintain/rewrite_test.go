@@ -152,3 +152,21 @@ func TestRewriteGivesWayAndLeavesNothingBehind(t *testing.T) {
 	require.EqualValues(t, 9*7, f.Int("SELECT sum(extra) FROM live.pings"))
 	require.Equal(t, "live.on_extra", f.Text("SELECT to_regclass('live.on_extra')"))
 }
+
+func TestAPartitionIsDroppedWhileItIsCopied(t *testing.T) {
+	f := setup(t, 50)
+	f.load("")
+	old, gate := f.open(snapshot), f.stall(first)
+	run := f.start("")
+	f.awaitSession(stalled)
+	f.configure("1d, keep: 30d", "")
+	require.Contains(t, f.Refresh(f.name).Warnings[0], "is put off")
+	f.end(gate)
+
+	f.awaitWaiting("older snapshot")
+	require.NoError(t, f.Client.TerminateWorkflow(t.Context(), run.GetID(), "", "so that no run tidies up"))
+	f.Eventually("the partition is dropped", func() bool { return len(f.Refresh(f.name).Warnings) == 0 })
+	require.Zero(t, f.Int("SELECT count(*) FROM live.pings"))
+	require.Empty(t, f.leftovers(), "its rows go with it")
+	f.end(old)
+}

@@ -114,7 +114,10 @@ unkeyed: {source: {table: t, key: [id]}, target: {table: live.unkeyed, time_colu
 
 	f.Exec("CREATE VIEW in_the_way AS TABLE live.archive")
 	f.configure("{every: month, keep: 365d, adopt: true}", "")
+	const stages = "SELECT pg_sequence_last_value(pg_get_serial_sequence('georefresh.stage', 'number')::regclass)"
+	before := f.Int(stages)
 	require.Contains(t, f.Refresh("p").Warnings[0], "view in_the_way depends on table live.archive")
+	require.Equal(t, before, f.Int(stages), "no batch was begun")
 	require.Equal(t, "2", f.Text("SELECT active_rows FROM georefresh.pipeline WHERE name = 'p'"), "all of the drop is undone")
 	f.change("DROP VIEW in_the_way")
 	require.Equal(t, "1", f.ids())
