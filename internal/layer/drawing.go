@@ -22,8 +22,8 @@ type Drawing struct {
 	Measures int       `json:"measures"`
 	Geometry pg.Column `json:"geometry"`
 	SRID     int       `json:"srid"`
-	// Cells is set where its shapes are those of a grid.
-	Cells bool `json:"cells"`
+	// World is what the cells of a grid are cut to, if anything.
+	World string `json:"world,omitempty"`
 }
 
 // Column is a column of a rollup.
@@ -41,7 +41,7 @@ func (d Drawing) table() *target.Table {
 			l.Key = append(l.Key, c.Column)
 		}
 	}
-	return &target.Table{Settings: config.Target{Table: d.Table, SRID: d.SRID, Deletes: config.DeletesHard}, Layout: l, Overhangs: d.Cells}
+	return &target.Table{Settings: config.Target{Table: d.Table, SRID: d.SRID, Deletes: config.DeletesHard}, Layout: l, World: d.World}
 }
 
 // within returns the columns that give away none of the target's but those shown, which is all for nil.

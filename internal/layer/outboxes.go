@@ -28,7 +28,7 @@ const shapesSQL = `
 INSERT INTO georefresh.outbox_shape (pipeline_id, batch, old_geom, new_geom, geometry_only)
 SELECT $1::integer, $2::bigint, nullif(before, after), after, before IS NOT NULL AND after IS NOT NULL AND NOT properties_differ
 FROM (
-	SELECT %s::bytea AS before, %s::bytea AS after,
+	SELECT (%s)::bytea AS before, (%s)::bytea AS after,
 		EXISTS (SELECT FROM unnest($3::integer[]) i WHERE old_vals[i] IS DISTINCT FROM new_vals[i]) AS properties_differ
 	FROM %s OFFSET 0) d
 WHERE before IS DISTINCT FROM after OR after IS NOT NULL AND properties_differ`

@@ -5,8 +5,10 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/layer"
 	"github.com/georefresh/georefresh/internal/layout"
+	"github.com/georefresh/georefresh/internal/target"
 )
 
 func (k Keeper) outboxes() layer.Outboxes {
@@ -38,13 +40,28 @@ func (k Keeper) tendLayers(ctx context.Context) error {
 
 func (r *Rollup) drawing() layer.Drawing {
 	d := layer.Drawing{
-		Written: r.Settings.Table, Table: r.Table, Geometry: r.Geometry.Column, SRID: r.SRID, Cells: r.Settings.Grid != nil,
+		Written: r.Settings.Table, Table: r.Table, Geometry: r.Geometry.Column, SRID: r.SRID, World: r.World,
 		Groups: len(r.Groups), Measures: len(r.Measures),
 	}
 	for _, c := range r.Values() {
 		d.Columns = append(d.Columns, layer.Column{Column: c.Column, Reads: r.Reads[c.Name]})
 	}
 	return d
+}
+
+// planWorld finds the edge that a grid's cells are cut to on a map.
+func (k Keeper) planWorld(ctx context.Context, r *Rollup) error {
+	if r.Settings.Grid == nil {
+		return nil
+	}
+	err := k.attempt(ctx, func() (err error) {
+		r.World, err = target.WorldOutline(ctx, k.Tx, r.SRID)
+		return err
+	})
+	if fault.OfRow(err) { // the projection has no place for all of the world
+		return nil
+	}
+	return err
 }
 
 // planReads notes which of the target's columns each of the rollup's may give away.

@@ -15,7 +15,7 @@ import (
 func (k Keeper) Plan(ctx context.Context, settings config.Rollup) (*Rollup, error) {
 	r := &Rollup{Settings: settings, Table: settings.Table, TargetSRID: k.Target.Settings.SRID}
 	err := k.attempt(ctx, func() error {
-		for _, step := range []func(context.Context, *Rollup) error{k.planNames, k.planPlace, k.planGroups, k.planMeasures, k.planReads} {
+		for _, step := range []func(context.Context, *Rollup) error{k.planNames, k.planPlace, k.planGroups, k.planMeasures, k.planWorld, k.planReads} {
 			if err := step(ctx, r); err != nil {
 				return err
 			}

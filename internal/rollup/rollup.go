@@ -33,6 +33,8 @@ type Rollup struct {
 	// Geometry is nil without a grid or regions. Its value is NULL for the rows that lie in neither.
 	Geometry *Column `json:"geometry"`
 	SRID     int     `json:"srid"` // of Geometry
+	// World is the edge of the world in a grid's SRID, if it has one there.
+	World string `json:"world,omitempty"`
 
 	// Expressions are the SQL of the groups that come after the region and the cell.
 	Expressions []string `json:"expressions"`

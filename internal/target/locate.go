@@ -88,9 +88,9 @@ func (t *Table) Extent(ctx context.Context, db pg.DB, rows int64) (extent []floa
 	const sample = 20_000
 	extents, err := pg.Values[[]float64](ctx, db, fmt.Sprintf(`
 		SELECT ARRAY[ST_XMin(e), ST_YMin(e), ST_XMax(e), ST_YMax(e)] FROM (
-			SELECT ST_Extent(ST_Transform(ST_Envelope(shape), 4326)) AS e FROM (
+			SELECT ST_Extent(ST_Transform(%s, 4326)) AS e FROM (
 				SELECT %s AS shape FROM %s t TABLESAMPLE SYSTEM ($1) REPEATABLE (0) WHERE %s LIMIT %d) sample) whole
-		WHERE e IS NOT NULL`, t.shape(), t.Name(), t.active(), 2*sample), min(100, 100*sample/float64(max(rows, 1))))
+		WHERE e IS NOT NULL`, t.OnMap("ST_Envelope(shape)"), t.shape(), t.Name(), t.active(), 2*sample), min(100, 100*sample/float64(max(rows, 1))))
 	if len(extents) == 0 {
 		return nil, err
 	}

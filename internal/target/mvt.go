@@ -135,17 +135,6 @@ func unused(name string, columns []pg.Column) string {
 	return candidate
 }
 
-// OnMap is the SQL for the part of a shape that is drawn. Past the world's edge, a
-// projection would refuse a vertex, or bring it round to the far side.
-func (t *Table) OnMap(shape string) string {
-	edges := map[int][2]float64{sridDegrees: {180, 90}, sridMercator: {20037508.34, 20037508.34}}
-	edge, known := edges[t.srid()]
-	if !t.Overhangs || !known {
-		return shape
-	}
-	return fmt.Sprintf("ST_ClipByBox2D(%s, ST_MakeEnvelope(-%[2]f, -%[3]f, %[2]f, %[3]f, %[4]d))", shape, edge[0], edge[1], t.srid())
-}
-
 // parts is the SQL for a shape as points, lines or polygons. A feature has
 // only one of the three, so a collection gives a row for each.
 func (t *Table) parts(shape string) string {

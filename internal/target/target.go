@@ -15,8 +15,8 @@ import (
 type Table struct {
 	Settings config.Target
 	Layout   *layout.Layout
-	// Overhangs is set for a table of a grid's cells, which may reach past the edge of the world.
-	Overhangs bool
+	// World is the [WorldOutline] for a table of a grid's cells, which may reach past that. It is "" for any other.
+	World string
 
 	window string // the condition that [Table.Narrow] adds
 }

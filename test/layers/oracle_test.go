@@ -176,18 +176,28 @@ func TestCellsAtTheEdgeOfTheWorld(t *testing.T) {
 	f := setup(t)
 	f.configure("tiles: {minzoom: 2, maxzoom: 2, purge: [{type: list, dir: expired}]}", `rollups: [
 			{table: metres, grid: {shape: hexagon, size: 300000}, measures: {n: count(*)}},
+			{table: cylinder, grid: {size: 500000, srid: 6933}, measures: {n: count(*)}},
+			{table: oval, grid: {size: 500000, srid: 54009}, measures: {n: count(*)}},
+			{table: europe, grid: {size: 500000, srid: 3035}, measures: {n: count(*)}, serve: false},
 			{table: degrees, grid: {size: 7, srid: 4326}, measures: {n: count(*)}}]`)
 	f.StartWorker()
 	f.Refresh("p")
 	cached := f.Serve()
 	fresh, _ := f.ServeAt(f.ConfigWith("fresh", "serve: {cache: 0}"), nil)
 	all := tilesOver(-180, -85, 180, 85, 2)
-	oracles := []*oracle{f.newOracle("metres", cached, fresh, all), f.newOracle("degrees", cached, fresh, all)}
+	var oracles []*oracle
+	for _, name := range []string{"metres", "cylinder", "oval", "degrees"} {
+		oracles = append(oracles, f.newOracle(name, cached, fresh, all))
+	}
 
 	f.Exec("INSERT INTO t (id, geom) VALUES (6, 'POINT(179.9 -30)'), (7, 'POINT(-140 85)')")
 	f.Refresh("p")
 	for _, o := range oracles {
 		changed, _ := o.judge("rows by the antimeridian and the pole")
-		assert.ElementsMatch(t, []string{"2/3/2", "2/0/0"}, changed, o.layer)
+		want := []string{"2/3/2", "2/0/0"}
+		if o.layer == "oval" { // whose cells by the pole span many meridians
+			want = append(want, "2/1/0")
+		}
+		assert.ElementsMatch(t, want, changed, o.layer)
 	}
 }
