@@ -46,8 +46,12 @@ func (k Keeper) Tend(ctx context.Context, offer Offer, upheaval Upheaval) (notes
 	} else if standing == Older {
 		t.notef("the worker's file is older than the rollups in force, which stay; update it, or save it again to go back to it")
 	}
-	if err != nil || k.Target.Layout.Provisional { // whose columns come with its first row
-		return t.notes, err
+	if err != nil {
+		return nil, err
+	}
+	fate := "has left the configuration, and is no longer kept; its table stays until you drop it"
+	if k.Target.Layout.Provisional {
+		wanted, fate = nil, "is not kept until the source's first rows bring its columns; its table stays as it is"
 	}
 	kept, err := Load(ctx, k.Tx, k.Pipeline)
 	if err != nil {
@@ -68,7 +72,7 @@ func (k Keeper) Tend(ctx context.Context, offer Offer, upheaval Upheaval) (notes
 	}
 	for _, r := range kept {
 		if !slices.Contains(seen, r.Table) {
-			t.notef("the rollup %s has left the configuration, and is no longer kept; its table stays until you drop it", r.Table)
+			t.notef("the rollup %s %s", r.Table, fate)
 			t.tables = append(t.tables, func() error { return k.forget(ctx, r) })
 		}
 	}
@@ -113,7 +117,7 @@ func (t *tending) tend(ctx context.Context, settings config.Rollup, earlier *Rol
 	if !sound || t.upheaval != Untouched {
 		planned, err := t.Plan(ctx, settings)
 		if missing, is := errors.AsType[*MissingRegionsError](err); is && earlier == nil && t.offer.Awaited(missing.Table) {
-			t.notef("the rollup %s waits for its regions %s, which another pipeline is yet to make", settings.Table, missing.Table)
+			t.notef("the rollup %s waits for its regions %s, which a pipeline is yet to make", settings.Table, missing.Table)
 			return nil
 		} else if err != nil {
 			return err
