@@ -79,7 +79,7 @@ func (c *pipelineChecker) rollups(ctx context.Context, p *pipeline.Pipeline) err
 func (c *pipelineChecker) rollup(ctx context.Context, k rollup.Keeper, settings config.Rollup, kept []*rollup.Rollup, offer rollup.Offer) error {
 	r, err := k.Plan(ctx, settings)
 	if missing, is := errors.AsType[*rollup.MissingRegionsError](err); is && offer.Awaited(missing.Table) {
-		c.notef(Warning, "the rollup %s can be checked and filled only once another pipeline has made its regions %s", settings.Table, missing.Table)
+		c.notef(Warning, "the rollup %s can be checked and filled only once a pipeline has made its regions %s", settings.Table, missing.Table)
 		return nil
 	} else if err != nil {
 		return err

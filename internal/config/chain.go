@@ -18,6 +18,11 @@ func (p *Pipeline) writesAny(tables []Table) bool {
 	return slices.ContainsFunc(kept, func(t Table) bool { return t.Name != "" && slices.ContainsFunc(tables, t.is) })
 }
 
+// Writes reports whether some pipeline keeps a relation.
+func (c *Config) Writes(table Table) bool {
+	return len(c.where(func(name string) bool { return c.Pipelines[name].writesAny([]Table{table}) })) > 0
+}
+
 // tablesIn lists the relations that a source reads in one database, as far as the file names them.
 func (s Source) tablesIn(database string) (tables []Table) {
 	if s.Carries() || !sameDatabase(s.Database, database) {

@@ -3,11 +3,9 @@ package pipeline
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/rollup"
 	"github.com/georefresh/georefresh/sqlc"
@@ -21,16 +19,9 @@ func (p *Pipeline) Keeper(tx pgx.Tx, now sqlc.Pipeline) rollup.Keeper {
 // RollupOffer returns the rollups that this process's file has.
 func (p *Pipeline) RollupOffer() rollup.Offer {
 	file := p.runtime.Config()
-	offer := rollup.Offer{Written: file.Modified, Outdated: true}
+	offer := rollup.Offer{Written: file.Modified, Outdated: true, Awaited: file.Writes}
 	if settings, has := file.Pipelines[p.Config.Name]; has {
 		offer.Rollups, offer.Outdated = settings.Rollups, settings.Definition().Hash() != p.Hash
-	}
-	offer.Awaited = func(table config.Table) bool {
-		return slices.ContainsFunc(file.Names(), func(name string) bool {
-			target := file.Pipelines[name].Target.Table
-			return (target.Schema == table.Schema || target.Schema == "" || table.Schema == "") &&
-				(target.Name == table.Name || target.Name+"_active" == table.Name)
-		})
 	}
 	return offer
 }
