@@ -49,7 +49,7 @@ func (a *app) admit(ctx context.Context, r *pipeline.Runtime, p *pipeline.Pipeli
 	}
 	if done.Admitted > 0 {
 		result, err := a.await(ctx, r.Config(), "", func(s *starter.Starter, o starter.Options) (workflows.Result, error) {
-			return s.Refresh(ctx, workflows.RefreshInput{Pipeline: done.Pipeline}, o)
+			return s.Refresh(ctx, workflows.RefreshInput{Pipeline: done.Pipeline, Only: true}, o)
 		})
 		if err != nil {
 			fmt.Fprintln(a.stderr, "The rows are admitted, and the next refresh writes those that this one has not.")
