@@ -13,7 +13,11 @@ func (b *batch) keeper() rollup.Keeper {
 }
 
 // screenRows makes a dead letter of each row for which a rollup's SQL fails.
+// A rollback restores such a row all the same, and the rollup leaves it out.
 func screenRows(ctx context.Context, b *batch) error {
+	if b.rollingBack() {
+		return nil
+	}
 	rollups, err := rollup.Load(ctx, b.tx, b.Pipeline)
 	if err != nil {
 		return err

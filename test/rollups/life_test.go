@@ -90,6 +90,24 @@ func TestBadRowsAndHandEdits(t *testing.T) {
 	f.RequireSame(wantByKind, "TABLE live.kinds")
 }
 
+func TestARollbackRestoresARowThatARollupCannotCount(t *testing.T) {
+	t.Parallel()
+	f := setup(t, twelve+"UPDATE t SET people = 0 WHERE id = 1")
+	f.configure()
+	stop := f.StartWorker()
+	to := f.Refresh("p").LastBatch
+	stop()
+	f.configure(byKind)
+	f.StartWorker()
+	f.Exec("UPDATE t SET people = 1 WHERE id = 1")
+	f.Refresh("p")
+
+	_, err := f.Wait(f.Start("", workflows.Rollback, workflows.RollbackInput{Pipeline: "p", To: &to}))
+	require.NoError(t, err)
+	require.Zero(t, f.Int("SELECT people FROM live.t WHERE id = 1"))
+	f.RequireSame("SELECT kind, count(*), sum(120 / people), max(people) FROM t WHERE id > 1 GROUP BY 1", "TABLE live.kinds")
+}
+
 func TestEditsAndOldFiles(t *testing.T) {
 	t.Parallel()
 	f := setup(t, twelve+`CREATE SCHEMA live; CREATE TABLE live.t AS TABLE t; CREATE TABLE live.mine (n bigint)`)
@@ -169,8 +187,9 @@ func TestRegionsOfAnotherPipelineForAPlainRole(t *testing.T) {
 	totals := func() string {
 		return f.Text("SELECT string_agg(format('%s=%s', region, people), ' ' ORDER BY region) FROM live.by_area")
 	}
-	require.Contains(t, warnings(), "waits for its regions live.areas")
-	f.Refresh("areas")
+	alone, err := f.Wait(f.Start("", workflows.IncrementalRefresh, workflows.RefreshInput{Pipeline: "p", Only: true}))
+	require.NoError(t, err)
+	require.Contains(t, strings.Join(alone.Warnings, ""), "waits for its regions live.areas")
 	require.Empty(t, warnings())
 	require.Equal(t, "a1=10 a2=26 a3=42", totals())
 	require.Equal(t, "region text, people bigint, geom geometry(MultiPolygon,4326)", f.columns("live.by_area"))
@@ -178,7 +197,6 @@ func TestRegionsOfAnotherPipelineForAPlainRole(t *testing.T) {
 	const untouched = "SELECT xmin FROM live.by_area WHERE region = 'a1'"
 	before := f.Text(untouched)
 	f.Exec("DELETE FROM areas WHERE id = 3; UPDATE areas SET geom = ST_MakeEnvelope(4.5, 0, 9.5, 2, 4326) WHERE id = 2")
-	f.Refresh("areas")
 	require.Empty(t, warnings())
 	require.Equal(t, "a1=10 a2=35 =33", totals())
 	require.Equal(t, before, f.Text(untouched))
