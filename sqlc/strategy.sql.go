@@ -7,6 +7,8 @@ package sqlc
 
 import (
 	"context"
+
+	"time"
 )
 
 const deletedUnrecorded = `-- name: DeletedUnrecorded :one
@@ -20,6 +22,25 @@ func (q *Queries) DeletedUnrecorded(ctx context.Context, pipelineID int32, after
 	var column_1 bool
 	err := row.Scan(&column_1)
 	return column_1, err
+}
+
+const fileUnderWay = `-- name: FileUnderWay :one
+
+SELECT EXISTS (
+    SELECT FROM georefresh.pipeline p
+        JOIN georefresh.inbox i ON i.pipeline_id = p.id AND i.last_seq > (p.checkpoint ->> 'seq')::bigint
+        JOIN georefresh.backlog b ON b.pipeline_id = p.id AND b.opened_at > now() - $1::interval
+        JOIN georefresh.change c ON c.backlog_id = b.id AND c.from_version = p.checkpoint_version
+    WHERE p.id = $2)
+`
+
+// An inbox's checkpoint has, as seq, the last of its rows that is applied.
+// Whether a run has lately made a change of a file that is still pending. A hold or a fault drops that change.
+func (q *Queries) FileUnderWay(ctx context.Context, within time.Duration, pipelineID int32) (bool, error) {
+	row := q.db.QueryRow(ctx, fileUnderWay, within, pipelineID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
 }
 
 const forgetParts = `-- name: ForgetParts :exec
@@ -98,13 +119,11 @@ func (q *Queries) LeaveParts(ctx context.Context, pipelineID int32, keys []strin
 }
 
 const leaveUndelivered = `-- name: LeaveUndelivered :execrows
-
 DELETE FROM georefresh_delta d WHERE (
     SELECT i.seq FROM georefresh.inbox_row i WHERE i.pipeline_id = $1 AND i.key = d.key COLLATE "C"
 ) > ($2::jsonb ->> 'seq')::bigint
 `
 
-// An inbox's checkpoint has, as seq, the last of its rows that is applied.
 func (q *Queries) LeaveUndelivered(ctx context.Context, pipelineID int32, checkpoint []byte) (int64, error) {
 	result, err := q.db.Exec(ctx, leaveUndelivered, pipelineID, checkpoint)
 	if err != nil {

@@ -67,6 +67,15 @@ SELECT t.key, t.vals, t.geometry, t.version FROM taken t WHERE (
 
 -- An inbox's checkpoint has, as seq, the last of its rows that is applied.
 
+-- name: FileUnderWay :one
+-- Whether a run has lately made a change of a file that is still pending. A hold or a fault drops that change.
+SELECT EXISTS (
+    SELECT FROM georefresh.pipeline p
+        JOIN georefresh.inbox i ON i.pipeline_id = p.id AND i.last_seq > (p.checkpoint ->> 'seq')::bigint
+        JOIN georefresh.backlog b ON b.pipeline_id = p.id AND b.opened_at > now() - @within::interval
+        JOIN georefresh.change c ON c.backlog_id = b.id AND c.from_version = p.checkpoint_version
+    WHERE p.id = @pipeline_id);
+
 -- name: LeaveUndelivered :execrows
 DELETE FROM georefresh_delta d WHERE (
     SELECT i.seq FROM georefresh.inbox_row i WHERE i.pipeline_id = @pipeline_id AND i.key = d.key COLLATE "C"

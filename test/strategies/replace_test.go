@@ -7,12 +7,15 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/client"
 
+	"github.com/georefresh/georefresh/internal/backlog"
 	"github.com/georefresh/georefresh/internal/pg"
+	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/status"
 	"github.com/georefresh/georefresh/workflows"
 )
@@ -187,4 +190,22 @@ func TestARunEndsThoughFilesKeepComing(t *testing.T) {
 			WHERE caught_up_at > $1::timestamptz AND caught_up_at < b.applied_at`, before), "it claims no more than that")
 		f.refresh(counts{Inserted: 2})
 	}
+}
+
+func TestARivalRunTakesNoFurtherFile(t *testing.T) {
+	f := newFixture(t)
+	const header = "id,region,lon,lat"
+	f.drop(header, "1,north,1,1")
+	f.configure("files: '*.csv'", byRegion)
+	f.StartWorker()
+	f.refresh(counts{Inserted: 1})
+
+	f.drop(header, "1,north,2,2")
+	f.drop(header, "1,north,3,3", "2,north,3,3")
+	for range 2 {
+		next, err := backlog.Detect(t.Context(), f.pipeline(), pipeline.Run{}, time.Now(), 0)
+		require.NoError(t, err)
+		assert.Equal(t, 1, next.Keys)
+	}
+	assert.EqualValues(t, 2, f.refresh(counts{Inserted: 1, Updated: 2}).Batches)
 }

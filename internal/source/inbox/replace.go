@@ -16,6 +16,9 @@ import (
 // unlimited is the limit of such a page.
 var unlimited = config.Batch{Rows: math.MaxInt32 - 1, Bytes: math.MaxInt64}
 
+// rivalLife bounds how long the change of a run that was cancelled keeps a later file from joining one that is held.
+const rivalLife = 10 * time.Minute
+
 // errOneFile ends an origin's deliveries early.
 var errOneFile = errors.New("one file at a time")
 
@@ -23,6 +26,10 @@ var errOneFile = errors.New("one file at a time")
 func (i *Inbox) takeOne(ctx context.Context, s *state, ask Ask, how manner) error {
 	if how != ordinary || i.Layout.Provisional { // only the columns, for the definition to be made of
 		return i.take(ctx, s, noRecords(s.Position), how)
+	}
+	// A rival that took the next file would void the change under way, and the two runs could do that to each other without end.
+	if busy, err := sqlc.New(i.db()).FileUnderWay(ctx, rivalLife, i.ID); err != nil || busy && i.trial == nil {
+		return err
 	}
 	before := s.LastSeq
 	err := i.origin.Deliver(ctx, ask, func(d Delivery) error {
