@@ -33,6 +33,8 @@ type PrepareResult struct {
 	// LooseEnds is set where the closing steps have work even if no batch is applied.
 	LooseEnds bool     `json:"loose_ends,omitempty"`
 	Warnings  []string `json:"warnings,omitempty"`
+	// Dropped counts the partitions that were past their retention.
+	Dropped int `json:"dropped,omitempty"`
 	// Upstream and Downstream are the pipelines to refresh before and after, in order.
 	// If there are any upstream, nothing has been prepared yet.
 	Upstream   []string `json:"upstream,omitempty"`
@@ -51,10 +53,11 @@ func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (PrepareResul
 		if err != nil {
 			return result, err
 		}
-		if err := retention.DropPartitions(ctx, p, in.run(ctx)); err != nil {
+		dropped, err := retention.DropPartitions(ctx, p, in.run(ctx))
+		if err != nil {
 			return result, err
 		}
-		result = PrepareResult{UID: p.State.UID, LastBatch: p.State.LastBatch, Paused: p.State.Paused, Warnings: p.Notes, Downstream: downstream}
+		result = PrepareResult{UID: p.State.UID, LastBatch: p.State.LastBatch, Paused: p.State.Paused, Warnings: p.Notes, Downstream: downstream, Dropped: dropped}
 		if !p.State.Paused {
 			if err := cmp.Or(p.CheckProperties(), p.CheckShedding()); err != nil {
 				return result, err

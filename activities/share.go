@@ -62,7 +62,7 @@ func (a *Activities) takeShare(ctx context.Context, pipeline string) (leave func
 		return func() { a.shares.leave(kind) }, nil
 	}
 	// Those that came together should not come back together.
-	delay := min(time.Duration(info.Attempt), 10) * (100*time.Millisecond + rand.N(100*time.Millisecond))
+	delay := time.Duration(min(info.Attempt, 10)*(100+rand.Int32N(100))) * time.Millisecond
 	return nil, temporal.NewApplicationErrorWithOptions("it waits its turn, so that other pipelines have room", "",
 		temporal.ApplicationErrorOptions{NextRetryDelay: delay, Category: temporal.ApplicationErrorCategoryBenign})
 }

@@ -71,6 +71,7 @@ func begin(ctx workflow.Context, continued *state, prepare activities.PrepareInp
 	ready, err := r.prepare(ctx, prepare)
 	r.Ref.UID, r.Until, r.LooseEnds = ready.UID, ready.Now, ready.LooseEnds
 	r.Result.LastBatch, r.Result.Paused, r.ByFile = ready.LastBatch, ready.Paused, ready.ByFile
+	r.Result.PartitionsDropped = int64(ready.Dropped)
 	r.warn(ready.Warnings...)
 	return r, cause(err)
 }

@@ -57,6 +57,8 @@ type Result struct {
 	// RowsLate counts the late arrivals of a partitioned target, and RowsPastKeep the rows that it left out as too old to keep.
 	RowsLate     int64 `json:"rows_late,omitempty"`
 	RowsPastKeep int64 `json:"rows_past_keep,omitempty"`
+	// PartitionsDropped counts those that were past their retention. Their rows are not among Deleted.
+	PartitionsDropped int64 `json:"partitions_dropped,omitempty"`
 	// CachePurgeCount adds up each batch's dirty tiles, however many caches there are.
 	CachePurgeCount int64 `json:"cache_purge_count"`
 	// PurgesPending counts the batches that caches have yet to get, once for each cache.

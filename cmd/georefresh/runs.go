@@ -82,6 +82,9 @@ func printRunResult(w io.Writer, r workflows.Result) {
 		fmt.Fprintf(w, "  %s; see `georefresh dlq list %s`\n", counted(r.RowsFailed, "dead letter", "dead letters"), r.Pipeline)
 	}
 	printLateness(w, r.Pipeline, r.RowsLate, r.RowsPastKeep)
+	if r.PartitionsDropped > 0 {
+		fmt.Fprintf(w, "  %s dropped, as past target.partition.keep\n", counted(r.PartitionsDropped, "partition", "partitions"))
+	}
 	if r.PurgesPending > 0 {
 		fmt.Fprintf(w, "  %s pending; see `georefresh status %s`\n", counted(r.PurgesPending, "purge", "purges"), r.Pipeline)
 	}

@@ -99,11 +99,12 @@ func drifted(r workflows.VerifyResult) int64 { return r.Missing + r.Extra + r.Di
 func printVerification(w io.Writer, r workflows.VerifyResult) {
 	rollupDrifted := slices.ContainsFunc(r.Rollups, func(v workflows.VerifiedRollup) bool { return rollup.Drift(v).Drifting() })
 	found := "no drift"
-	if drifted(r) > 0 {
+	switch {
+	case drifted(r) > 0:
 		found = driftText(r.Missing, r.Extra, r.Different)
-	} else if r.Unexplained {
+	case r.Unexplained:
 		found = "the checksum is off"
-	} else if rollupDrifted {
+	case rollupDrifted:
 		found = "a rollup has drifted"
 	}
 	fmt.Fprintf(w, "%s: %s (%s compared in %s)\n", r.Pipeline, found, counted(r.RowsCompared, "row", "rows"),

@@ -45,6 +45,9 @@ func refresh(ctx context.Context, p *pipeline.Pipeline, progress func(int64)) (*
 	}
 
 	w := newWalk(p, progress)
+	if err := w.warnOfDrops(ctx); err != nil {
+		return nil, err
+	}
 	failure := w.peek.Captured(ctx)
 	if failure == nil {
 		failure = w.expire(ctx)

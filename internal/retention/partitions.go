@@ -26,21 +26,23 @@ const (
 	arrivalsAtOnce = 10_000
 )
 
-// DropPartitions drops the partitions that are past target.partition.keep, and the late arrivals with them.
+// DropPartitions drops the partitions that are past target.partition.keep, and the late arrivals with them, and counts the partitions.
 // What stands in the way fails no run, since fresh rows matter more: it is added to p's notes, and a later run tries again.
-func DropPartitions(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run) error {
+func DropPartitions(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run) (dropped int, err error) {
 	if !p.Defined() || !p.Target.Partitioned() || p.Config.Target.Partition.Keep == 0 || p.State.Paused || p.State.Baseline != sqlc.BaselineDone {
-		return nil
+		return 0, nil
 	}
 	now, err := sqlc.New(p.DB).Clock(ctx)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	if err := pruneArrivals(ctx, p, now); err != nil {
-		return err
+		return 0, err
 	}
 	for more, began := true, time.Now(); more && err == nil && time.Since(began) < dropFor; {
-		more, err = dropSome(ctx, p, run, now)
+		var some int
+		some, more, err = dropSome(ctx, p, run, now)
+		dropped += some
 	}
 	var note string
 	switch code := fault.Code(err); {
@@ -49,16 +51,16 @@ func DropPartitions(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run)
 	case fault.IsPermanent(err):
 		note = fmt.Sprintf("the old partitions of %s stay until this is mended: %v", p.Layout.Target, err)
 	default:
-		return err
+		return dropped, err
 	}
 	p.Log.Warn(note)
 	p.Notes = append(p.Notes, note)
-	return nil
+	return dropped, nil
 }
 
-func dropSome(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, moment time.Time) (more bool, err error) {
+func dropSome(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, moment time.Time) (dropped int, more bool, err error) {
 	if due, err := rehearse(ctx, p, moment); err != nil || !due {
-		return false, err
+		return 0, false, err
 	}
 	drop, number := apply.Drop{Config: p.Config, Target: p.Target, WorkflowID: run.WorkflowID, RunID: run.ID}, int64(0)
 	err = p.Locked(ctx, func(tx pgx.Tx, now sqlc.Pipeline) error {
@@ -74,13 +76,13 @@ func dropSome(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, momen
 		return err
 	})
 	if err != nil {
-		return false, err
+		return 0, false, err
 	}
 	for _, partition := range drop.Partitions {
 		p.Log.Info("dropped a partition", "partition", partition.Table, "batch", number)
 	}
 	p.State.LastBatch = max(p.State.LastBatch, number)
-	return more, nil
+	return len(drop.Partitions), more, nil
 }
 
 // rehearse makes the next drop and undoes it. Or else each run would read the

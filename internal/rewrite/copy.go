@@ -35,11 +35,12 @@ func (j Job) copy(ctx context.Context) error {
 			return err
 		}
 		b, err := j.blueprint(ctx, tx)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		} else if was.Partition != j.Partition {
+		case was.Partition != j.Partition:
 			return errOvertaken
-		} else if !b.Watched {
+		case !b.Watched:
 			return ErrUnwatched
 		}
 		// Catching up needs every key, and puts its rows out of order.

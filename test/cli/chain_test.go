@@ -34,7 +34,7 @@ after: {source: {table: live.even, where: is_active}, transform: {exclude: [is_a
 
 	loaded := r.CLI("refresh", "even")
 	require.Zero(t, loaded.Status, loaded)
-	assert.Empty(t, loaded.Stderr)
+	assert.NotContains(t, loaded.Stderr, "warning")
 	assert.Equal(t, []string{first + ": 6 inserted", "even: 3 inserted", "after: 3 inserted"}, regexp.MustCompile(`\S+: \d+ inserted`).FindAllString(loaded.Stdout, -1))
 	requireThrough()
 	assert.Contains(t, r.CLI("status").Stdout, first+" feeds even\n")

@@ -34,6 +34,7 @@ func TestRetention(t *testing.T) {
 	outlived, err := p.Target.Outlived(t.Context(), p.DB, *p.State.CaughtUpAt)
 	require.NoError(t, err)
 	require.Len(t, outlived, 2)
+	require.Contains(t, f.CLI("refresh", "p", "--dry-run").Stderr, "would drop 2 of the target's partitions")
 	putOff := f.Refresh("p")
 	require.Contains(t, putOff.Warnings[0], "is put off")
 	require.Equal(t, "10 20 30 40 60", f.ids(), "the run goes on")
@@ -42,6 +43,7 @@ func TestRetention(t *testing.T) {
 	f.Exec("UPDATE georefresh.batch SET smoke_failure = NULL WHERE number = $1", loaded+1) // as if a following run had yet to test it
 	dropped := f.Refresh("p")
 	require.Empty(t, dropped.Warnings)
+	require.EqualValues(t, 2, dropped.PartitionsDropped)
 	require.Equal(t, "10 20 60", f.ids())
 	require.Empty(t, f.Texts("SELECT relname FROM pg_class WHERE relname = $1", outlived[0].Table.Name))
 	require.Equal(t, "retention 2", f.Text("SELECT kind || ' ' || deleted FROM georefresh.batch WHERE number = $1", dropped.LastBatch))

@@ -59,18 +59,18 @@ quiet: {source: {table: few}, target: {table: quiet}}`)
 
 // offered reports whether each of a backfill's 8 ranges has a step under way, under its pipeline's fairness key.
 func offered(t *testing.T, r *rig.Rig, backfill client.WorkflowRun) bool {
-	described, err := r.Client.DescribeWorkflowExecution(t.Context(), backfill.GetID(), "")
+	described, err := r.Client.DescribeWorkflow(t.Context(), backfill.GetID(), "")
 	require.NoError(t, err)
-	for _, child := range described.PendingChildren {
+	for _, child := range described.RawResponse.PendingChildren {
 		if child.WorkflowId == "" {
 			return false
 		}
-		state, err := r.Client.DescribeWorkflowExecution(t.Context(), child.WorkflowId, "")
+		state, err := r.Client.DescribeWorkflow(t.Context(), child.WorkflowId, "")
 		require.NoError(t, err)
-		if len(state.PendingActivities) == 0 {
+		if len(state.RawResponse.PendingActivities) == 0 {
 			return false
 		}
-		require.Equal(t, "burst", state.WorkflowExecutionInfo.GetPriority().GetFairnessKey())
+		require.Equal(t, "burst", state.RawResponse.WorkflowExecutionInfo.GetPriority().GetFairnessKey())
 	}
-	return len(described.PendingChildren) == 8
+	return len(described.RawResponse.PendingChildren) == 8
 }

@@ -88,7 +88,7 @@ func TestAppendOfASnapshotThatForgets(t *testing.T) {
 	f := newFixture(t)
 	f.drop("id,lon,lat", "1,1,1", "2,2,2")
 	role, url := f.NewRole()
-	f.Exec("GRANT CREATE ON DATABASE " + f.DB.Name + " TO " + role)
+	f.Exec("GRANT CREATE ON DATABASE " + f.Name + " TO " + role)
 	f.DatabaseURL = url
 	f.configure("files: '*.csv', contents: snapshot", "strategy: append, history: live.past")
 	f.StartWorker()
