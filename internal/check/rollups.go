@@ -84,6 +84,13 @@ func (c *pipelineChecker) rollup(ctx context.Context, k rollup.Keeper, settings 
 	} else if err != nil {
 		return err
 	}
+	risks, err := k.Risks(ctx, r)
+	if err != nil {
+		return err
+	}
+	for _, risk := range risks {
+		c.notef(Warning, "%s", risk)
+	}
 	earlier := rollup.Find(kept, r.Table)
 	statements, err := k.Setup(ctx, r, earlier)
 	if err == nil && (len(statements) > 0 || earlier == nil || !earlier.Equal(r)) {

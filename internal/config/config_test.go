@@ -122,6 +122,7 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		minimal + "    schedule:":            "line 6: pipelines.p.schedule: has no value",
 		head + "    source: {table: t}\n    target: {table: u, history: true}": "names a table, such as u_history",
 		minimal + "    rollups: [{table: r, group_by: {d: left(a, 1)}}]":       "put that in quotes",
+		minimal + "    rollups: [{table: r, grid: {size: 1000, srid: 4326}}]":  "is in degrees",
 		minimal + "    schedule: often":                                        "neither a duration",
 		minimal + "    schedule: 10ms":                                         "at least 1s",
 		minimal + "    schedule: CRON_TZ=Mars":                                 "not a time zone",

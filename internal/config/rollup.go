@@ -172,6 +172,9 @@ func (r *reader) rollup(at string, rollup Rollup) {
 	if grid := rollup.Grid; grid != nil {
 		r.oneOf(at+".grid.shape", grid.Shape, GridSquare, GridHexagon)
 		within(r, at+".grid.size", grid.Size, 1e-7, 1e8)
+		if grid.SRID == 4326 && grid.Size > 180 {
+			r.reportf(at+".grid.size", "is in degrees under srid 4326, so it may be at most 180")
+		}
 		within(r, at+".grid.srid", grid.SRID, 1, maxSRID)
 	}
 	if rollup.Time != nil {

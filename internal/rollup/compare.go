@@ -59,8 +59,8 @@ func (k Keeper) Compare(ctx context.Context, r *Rollup) (d Drift, notes []string
 		return k.Tx.QueryRow(ctx, r.comparison(r.facts(k.Target.Layout, sift(k.Target.ActiveRows()), 1))).
 			Scan(&d.Groups, &d.Missing, &d.Extra, &d.Different, &d.Unsound)
 	})
-	if leftOut {
-		notes = append(notes, r.leftOut())
+	if leftOut != "" {
+		notes = append(notes, r.leftOut(leftOut))
 	}
 	if err == nil && r.Settings.Regions != nil && !k.hasCurrentRegions(ctx, r) {
 		notes = append(notes, fmt.Sprintf("the rollup %s was compared by its regions as the last refresh found them, and they have changed since", r.Table))

@@ -87,12 +87,13 @@ type sieve func(rows string) string
 
 // sifted runs work on all rows, and if one of them has no fact, again without those. Apply lets no such
 // row in, but it may be older than the rollup, or somebody else's. It is then left out both as it is
-// counted and as it goes. sifted reports whether that was needed.
-func (k Keeper) sifted(ctx context.Context, r *Rollup, work func(sieve) error) (bool, error) {
-	err := k.attempt(ctx, func() error { return work(func(rows string) string { return rows }) })
+// counted and as it goes. If that was needed, sifted says why the first of them failed.
+func (k Keeper) sifted(ctx context.Context, r *Rollup, work func(sieve) error) (why string, err error) {
+	err = k.attempt(ctx, func() error { return work(func(rows string) string { return rows }) })
 	if !fault.OfRow(err) {
-		return false, err
+		return "", err
 	}
+	why = pg.Refusal{Err: err}.Reason()
 	const row, hasFact = "pg_temp.georefresh_rollup_row", "pg_temp.georefresh_has_fact"
 	body := fmt.Sprintf(`DECLARE georefresh_size bigint; BEGIN georefresh_size := (%s); RETURN true;
 		EXCEPTION WHEN insufficient_resources OR transaction_rollback OR operator_intervention OR system_error
@@ -102,15 +103,15 @@ func (k Keeper) sifted(ctx context.Context, r *Rollup, work func(sieve) error) (
 	err = pg.ExecAll(ctx, k.Tx, "CREATE VIEW "+row+" AS "+noRows(k.Target.Layout),
 		fmt.Sprintf("CREATE FUNCTION %s(%s) RETURNS boolean LANGUAGE plpgsql STABLE AS %s", hasFact, row, pg.Literal("#variable_conflict use_column\n"+body)))
 	if err != nil {
-		return false, err
+		return "", err
 	}
 	err = work(func(rows string) string {
 		return fmt.Sprintf("SELECT * FROM (%s OFFSET 0) t WHERE %s(ROW(t.*)::%s) OFFSET 0", rows, hasFact, row)
 	})
 	if err != nil {
-		return false, err
+		return "", err
 	}
-	return true, pg.ExecAll(ctx, k.Tx, "DROP FUNCTION "+hasFact, "DROP VIEW "+row)
+	return why, pg.ExecAll(ctx, k.Tx, "DROP FUNCTION "+hasFact, "DROP VIEW "+row)
 }
 
 // attempt runs work, whose failure leaves no trace and the transaction usable.

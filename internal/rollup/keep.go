@@ -83,10 +83,10 @@ func (k Keeper) Refill(ctx context.Context) error {
 	})
 }
 
-// count makes the ledgers equal to the target's rows, and reports whether some of those have no fact.
-func (k Keeper) count(ctx context.Context, r *Rollup) (leftOut bool, err error) {
+// count makes the ledgers equal to the target's rows, and says why some of those have no fact, if any.
+func (k Keeper) count(ctx context.Context, r *Rollup) (leftOut string, err error) {
 	if err := sqlc.New(k.Tx).SetMiscounted(ctx, r.ID, false); err != nil {
-		return false, err
+		return "", err
 	}
 	return k.sifted(ctx, r, func(sift sieve) error {
 		_, err := k.post(ctx, r, r.facts(k.Target.Layout, sift(k.Target.ActiveRows()), 1), true)

@@ -173,14 +173,14 @@ func (t *tending) fill(ctx context.Context, r, earlier *Rollup) error {
 		t.notef("the rollup %s is counted anew, since somebody else has written to the target; `georefresh verify %s` shows what", r.Table, t.Pipeline.Name)
 	}
 	leftOut, err := t.count(ctx, r)
-	if leftOut {
-		t.notes = append(t.notes, r.leftOut())
+	if leftOut != "" {
+		t.notes = append(t.notes, r.leftOut(leftOut))
 	}
 	return err
 }
 
-func (r *Rollup) leftOut() string {
-	return fmt.Sprintf("the rollup %s leaves out rows of the target for which its SQL fails, or gives over 2000 bytes", r.Table)
+func (r *Rollup) leftOut(why string) string {
+	return fmt.Sprintf("the rollup %s leaves out rows of the target for which its SQL fails, in all its measures; the first fails with: %s", r.Table, why)
 }
 
 func (t *tending) open(ctx context.Context, r, earlier *Rollup) error {

@@ -124,6 +124,9 @@ func TestEditsAndOldFiles(t *testing.T) {
 		}
 		return text
 	}
+	f.configure("{table: live.odd, regions: {table: t, key: kind}, measures: {n: count(*)}}")
+	require.Regexp(t, "(?s)warning: some regions in public.t share a key.*have no polygon", findings())
+	f.configure(byKind)
 	require.Contains(t, findings(), "change: the next run fills the rollup live.kinds")
 	f.adopt(r, byKind)
 	f.RequireSame(wantByKind, "TABLE live.kinds")
@@ -140,6 +143,7 @@ func TestEditsAndOldFiles(t *testing.T) {
 	const wantFiner = "SELECT kind, id % 2 = 0, min(id), sum(1 / (id - 3)) FROM t WHERE id <> 3 GROUP BY 1, 2"
 	_, notes = f.adopt(r, finer)
 	require.Contains(t, notes, "leaves out rows of the target for which its SQL fails")
+	require.Contains(t, notes, "division by zero")
 	require.Equal(t, "kind text, even boolean, z integer, a bigint", f.columns("live.kinds"))
 	f.RequireSame(wantFiner, "TABLE live.kinds")
 
