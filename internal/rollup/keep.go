@@ -29,6 +29,9 @@ type Keeper struct {
 // a query of active rows with the columns of [target.Table.ActiveRows], or "" for none.
 func (k Keeper) Keep(ctx context.Context, went, came string) error {
 	return k.each(ctx, func(r *Rollup) error {
+		if err := pg.ExecAll(ctx, k.Tx, plainLookups); err != nil {
+			return err
+		}
 		var changed posted
 		_, err := k.sifted(ctx, r, func(sift sieve) (err error) {
 			var facts []string
@@ -44,9 +47,18 @@ func (k Keeper) Keep(ctx context.Context, went, came string) error {
 		if err != nil {
 			return err
 		}
-		return k.show(ctx, r, changed, false)
+		if err := k.show(ctx, r, changed, false); err != nil {
+			return err
+		}
+		return pg.ExecAll(ctx, k.Tx, anyLookups)
 	})
 }
+
+// Each of a batch's look-ups finds a row or two and is not repeated, so a bitmap or a cache for it costs more than it saves.
+const (
+	plainLookups = "SET LOCAL enable_bitmapscan = off; SET LOCAL enable_memoize = off"
+	anyLookups   = "SET LOCAL enable_bitmapscan TO DEFAULT; SET LOCAL enable_memoize TO DEFAULT"
+)
 
 // show publishes the groups that have changed.
 func (k Keeper) show(ctx context.Context, r *Rollup, changed posted, shapes bool) error {
