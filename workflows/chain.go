@@ -81,7 +81,9 @@ func (r *run) refreshEach(ctx workflow.Context, pipelines []string) error {
 		r.report(ctx, "refreshing "+name)
 
 		var outcome ChainResult
-		child := asChild(ctx, activities.Ref{Pipeline: name}, r.Progress.Child, "refresh")
+		options := childOptions(activities.Ref{Pipeline: name}, r.Progress.Child, "refresh")
+		options.WaitForCancellation = true // it must not be terminated before it has handed its purges over
+		child := workflow.WithChildOptions(ctx, options)
 		err := workflow.ExecuteChildWorkflow(child, IncrementalRefresh, RefreshInput{Pipeline: name, Only: true}).Get(ctx, &outcome.Result)
 		switch outcome.Pipeline = name; {
 		case ctx.Err() != nil:

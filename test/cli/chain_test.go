@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
 
 	"github.com/georefresh/georefresh/internal/rig"
@@ -59,4 +60,25 @@ after: {source: {table: live.even, where: is_active}, transform: {exclude: [is_a
 	assert.Contains(t, result.Chain[0].Error, "does not exist")
 	assert.Empty(t, result.Chain[1].Error)
 	assert.Contains(t, result.Warnings[0], "the refresh of "+first+" failed")
+}
+
+func TestACancelledChainLetsItsChildEndInOrder(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Exec("CREATE TABLE t (id int PRIMARY KEY, geom geometry(Point, 4326))")
+	r.Configure("a: {source: {table: t}, target: {table: u}}\nb: {source: {table: u}, target: {table: v}}")
+	r.StartWorker()
+	r.Refresh("a")
+	_, err := r.Begin().Exec(t.Context(), "LOCK TABLE v IN SHARE MODE")
+	require.NoError(t, err)
+	r.Exec("INSERT INTO t VALUES (1, ST_Point(1, 1, 4326))")
+
+	run := r.Start("", workflows.IncrementalRefresh, workflows.RefreshInput{Pipeline: "a"})
+	r.Eventually("b waits to write", func() bool {
+		return r.Int("SELECT count(*) FROM pg_locks l JOIN pg_database d ON d.oid = l.database WHERE d.datname = current_database() AND relation = 'v'::regclass AND NOT granted") > 0
+	})
+	require.NoError(t, r.Client.CancelWorkflow(t.Context(), run.GetID(), ""))
+	_, err = r.Wait(run)
+	require.Error(t, err)
+	assert.Equal(t, enums.WORKFLOW_EXECUTION_STATUS_CANCELED, r.Status(run.GetID()+".b", ""), "one that is terminated leaves its purges to nobody")
 }
