@@ -29,7 +29,7 @@ NODE_MODULES := web/node_modules/.package-lock.json
 MAPLIBRE     := $(addprefix web/maplibre/,LICENSE.txt maplibre-gl.mjs maplibre-gl-worker.mjs maplibre-gl.css)
 
 .NOTPARALLEL:
-.PHONY: help build demo test soak soak-mutants lint generate maplibre programs
+.PHONY: help build demo test bench soak soak-mutants lint generate maplibre programs
 
 help: ## list these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -43,6 +43,10 @@ demo: build ## refresh real data on a local PostGIS and Temporal, until Ctrl-C
 test: $(if $(filter ./...,$(PACKAGES)),programs) maplibre ## run the tests on real servers; takes PACKAGES and TESTFLAGS
 	@go build -o $(BIN)/withstack ./internal/devstack/withstack
 	@$(CORPUS_ENV) exec $(BIN)/withstack go test -count=1 -vet=off -timeout=40m $(CORPUS_TAG) $(PACKAGES) $(TESTFLAGS)
+
+bench: ## time georefresh beside the alternatives; takes BENCHFLAGS, such as -help
+	@go build -o $(BIN)/bench ./bench
+	@exec $(BIN)/bench $(BENCHFLAGS)
 
 # A soak has a deadline of its own.
 soak: ## run every kind of source through faults for 20 minutes; takes LENGTH and SEED

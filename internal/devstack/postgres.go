@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -41,7 +42,7 @@ func (s *Stack) startPostgres(ctx context.Context, opts Options, bin string, use
 
 	return withPorts([]int{opts.PostgresPort}, func(ports []int) error {
 		args := []string{"-D", data, "-p", strconv.Itoa(ports[0])}
-		for _, setting := range postgresSettings {
+		for _, setting := range slices.Concat(postgresSettings, opts.PostgresSettings) {
 			args = append(args, "-c", setting)
 		}
 		if opts.NoSync {

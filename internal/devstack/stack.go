@@ -42,6 +42,8 @@ type Options struct {
 	Headless bool
 	// NoSync trades safety from a power cut for speed.
 	NoSync bool
+	// PostgresSettings, each as name=value, go on top of the stack's own.
+	PostgresSettings []string
 
 	// Log receives notices and the output of installers. It may be nil.
 	Log io.Writer
