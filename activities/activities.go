@@ -111,6 +111,7 @@ func guard[R any](ctx context.Context, a *Activities, name string, work func() (
 // step is guard for work on a pipeline that has been prepared.
 func step[R any](ctx context.Context, a *Activities, ref Ref, work func(*pipeline.Pipeline) (R, error)) (R, error) {
 	return guard(ctx, a, ref.Pipeline, func() (result R, err error) {
+		defer func() { err = a.runtime.RemovedOr(ctx, ref.Pipeline, ref.UID, err) }()
 		p, err := a.runtime.Load(ctx, ref.Pipeline, ref.UID)
 		if err != nil {
 			return result, err

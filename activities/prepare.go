@@ -45,6 +45,7 @@ type PrepareResult struct {
 // missing, and adopts an edited definition.
 func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (PrepareResult, error) {
 	return guard(ctx, a, in.Pipeline, func() (result PrepareResult, err error) {
+		defer func() { err = a.runtime.RemovedOr(ctx, in.Pipeline, in.UID, err) }()
 		upstream, downstream := in.Chain.of(a.runtime.Config(), in.Pipeline)
 		if len(upstream) > 0 {
 			return PrepareResult{Upstream: upstream, Downstream: downstream}, nil

@@ -178,7 +178,7 @@ func (r *Runtime) loadPrepared(ctx context.Context, name, uid string) (*Pipeline
 	}
 	state, err := sqlc.New(r.DB).PipelineByName(ctx, name)
 	if errors.Is(err, pgx.ErrNoRows) || err == nil && state.UID != uid {
-		return nil, fault.Permanentf("start a new run to set it up again", "the pipeline %s: %w", name, ErrNoState)
+		return nil, removed(name)
 	} else if err != nil {
 		return nil, err
 	}
