@@ -26,6 +26,15 @@ func (q *Queries) ClaimStage(ctx context.Context, number int64) (int64, error) {
 	return result.RowsAffected(), nil
 }
 
+const deleteLeftRows = `-- name: DeleteLeftRows :exec
+DELETE FROM georefresh.stage_row WHERE stage = $1 AND kind = 'left'
+`
+
+func (q *Queries) DeleteLeftRows(ctx context.Context, stage int64) error {
+	_, err := q.db.Exec(ctx, deleteLeftRows, stage)
+	return err
+}
+
 const deleteSettledStages = `-- name: DeleteSettledStages :exec
 WITH settled AS (
     DELETE FROM georefresh.stage WHERE number IN (
@@ -42,6 +51,32 @@ DELETE FROM georefresh.stage_row WHERE stage = ANY (ARRAY(SELECT number FROM set
 // An applied stage stays while an older one may still be applied, as the record of which keys it read.
 func (q *Queries) DeleteSettledStages(ctx context.Context, pipelineID int32) error {
 	_, err := q.db.Exec(ctx, deleteSettledStages, pipelineID)
+	return err
+}
+
+const deleteStageRows = `-- name: DeleteStageRows :exec
+DELETE FROM georefresh.stage_row WHERE stage = $1
+`
+
+func (q *Queries) DeleteStageRows(ctx context.Context, stage int64) error {
+	_, err := q.db.Exec(ctx, deleteStageRows, stage)
+	return err
+}
+
+const deleteStrayStageRows = `-- name: DeleteStrayStageRows :exec
+WITH RECURSIVE staged(number) AS (
+    SELECT min(r.stage) FROM georefresh.stage_row r
+    UNION ALL
+    SELECT (SELECT min(r.stage) FROM georefresh.stage_row r WHERE r.stage > staged.number) FROM staged WHERE staged.number IS NOT NULL)
+DELETE FROM georefresh.stage_row WHERE ctid = ANY (ARRAY(
+    SELECT r.ctid FROM georefresh.stage_row r
+    WHERE r.stage = ANY (ARRAY(SELECT staged.number FROM staged EXCEPT SELECT s.number FROM georefresh.stage s))
+    FOR UPDATE SKIP LOCKED))
+`
+
+// A worker that is killed between writing a stage's rows and sealing it may leave them behind a stage that is gone.
+func (q *Queries) DeleteStrayStageRows(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, deleteStrayStageRows)
 	return err
 }
 

@@ -96,6 +96,11 @@ func Read(ctx context.Context, db *pgxpool.Pool, fn func(pgx.Tx) error) error {
 	return begin(ctx, db, "REPEATABLE READ READ ONLY", "30min", fn)
 }
 
+// WriteOnSnapshot is [Read] for a transaction that also adds rows to a table.
+func WriteOnSnapshot(ctx context.Context, db *pgxpool.Pool, fn func(pgx.Tx) error) error {
+	return begin(ctx, db, "REPEATABLE READ", "30min", fn)
+}
+
 func begin(ctx context.Context, db *pgxpool.Pool, mode, idle string, fn func(pgx.Tx) error) error {
 	query := fmt.Sprintf("BEGIN ISOLATION LEVEL %s; SET LOCAL idle_in_transaction_session_timeout = '%s'%s", mode, idle, settings)
 	return pgx.BeginTxFunc(ctx, db, pgx.TxOptions{BeginQuery: query}, fn)

@@ -60,7 +60,7 @@ func describeRelation(ctx context.Context, env source.Env) (*pg.Relation, error)
 }
 
 func newTable(env source.Env) *table.Table {
-	return &table.Table{DB: env.DB, Pipeline: env.Pipeline, Layout: env.Layout}
+	return &table.Table{DB: env.DB, Pipeline: env.Pipeline, Layout: env.Layout, Target: env.State}
 }
 
 // Describe returns the source's columns as they are now.

@@ -59,6 +59,9 @@ func Prune(ctx context.Context, p *pipeline.Pipeline) error {
 	if err := pruneLayers(ctx, p); err != nil {
 		return err
 	}
+	if err := q.DeleteStrayStageRows(ctx); err != nil {
+		return err
+	}
 	p.RemoveStrays(ctx, strayLife)
 	discardIdleRewrite(ctx, p)
 	if err := Stages(ctx, p); err != nil || !p.Defined() {

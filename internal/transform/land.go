@@ -28,8 +28,8 @@ func (l *landed) refuse(row int32, reason string) {
 	l.bad, l.reasons = append(l.bad, row), append(l.reasons, reason)
 }
 
-// land streams the selected rows into the temporary table georefresh_source.
-func (j Job) land(ctx context.Context, tx pgx.Tx, order func(func() error) error) (landed, error) {
+// land streams rows into the temporary table georefresh_source, and numbers them from above base.
+func (j Job) land(ctx context.Context, tx pgx.Tx, base int32, read func(each func(source.Row) error) error) (landed, error) {
 	inputs, storage := j.Target.Layout.Inputs, ""
 	// Values land as text, and are parsed where a failure costs one row: another
 	// server may have values that this one lacks, such as a new label of an enum.
@@ -58,8 +58,8 @@ func (j Job) land(ctx context.Context, tx pgx.Tx, order func(func() error) error
 		copied <- err
 	}()
 
-	w := &copier{out: bufio.NewWriterSize(to, 64<<10), width: len(inputs), rows: map[string]int32{}, problems: map[int32]string{}}
-	err = j.Reader.Read(ctx, j.Selected, order, w.write)
+	w := &copier{out: bufio.NewWriterSize(to, 64<<10), base: base, width: len(inputs), rows: map[string]int32{}, problems: map[int32]string{}}
+	err = read(w.write)
 	if err == nil {
 		err = w.out.Flush()
 	}
@@ -76,6 +76,7 @@ var errCopyEnded = errors.New("the copy has ended")
 // copier writes rows in the text format of COPY.
 type copier struct {
 	out      *bufio.Writer
+	base     int32
 	width    int
 	rows     map[string]int32 // by key
 	found    []int32
@@ -85,13 +86,13 @@ type copier struct {
 
 func (c *copier) write(row source.Row) error {
 	if first, repeated := c.rows[row.Key]; repeated {
-		c.digests[first-1] += row.Digest
+		c.digests[first-c.base-1] += row.Digest
 		if c.problems[first] == "" {
 			c.problems[first] = "several rows have this key"
 		}
 		return nil
 	}
-	n := int32(len(c.rows) + 1)
+	n := c.base + int32(len(c.rows)+1)
 	c.rows[row.Key], c.digests = n, append(c.digests, row.Digest)
 
 	// A bufio.Writer keeps its first error, and the last write here returns it.

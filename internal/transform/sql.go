@@ -1,7 +1,8 @@
 package transform
 
 import (
-	_ "embed"
+	"cmp"
+	"embed"
 	"slices"
 	"strings"
 	"text/template"
@@ -9,15 +10,56 @@ import (
 	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/layout"
 	"github.com/georefresh/georefresh/internal/pg"
+	"github.com/georefresh/georefresh/internal/source"
 	"github.com/georefresh/georefresh/internal/target"
 )
 
-//go:embed stage.sql.tmpl
-var stageSQL string
+//go:embed *.sql.tmpl
+var files embed.FS
 
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"name": pg.Name, "literal": pg.Literal, "expression": pg.Expression, "valid": target.Valid, "hasPrefix": strings.HasPrefix,
-}).Parse(stageSQL))
+}).ParseFS(files, "*.sql.tmpl"))
+
+// data is what the templates are filled in with.
+type data struct {
+	config.Transform
+	Layout     *layout.Layout
+	Attributes []layout.Input
+	// PlainSRID is the one that most of the source's shapes can be expected to have.
+	SourceSRID, PlainSRID, TargetSRID int
+	Kind, Neighbours                  string
+	SlowPath, Unsnapped, NoDeletes    bool
+	// Rows is the relation to read, Into the table of staged rows, and Number the stage.
+	Rows, Into string
+	Number     int64
+}
+
+func (j Job) data() data {
+	l := j.Target.Layout
+	from, _ := l.SourceGeometry.Shape()
+	to, _ := l.Geometry.Shape()
+	plain := cmp.Or(j.Config.Source.SRID, from.SRID, j.Config.Target.SRID)
+	return data{
+		Transform: j.Config.Transform, Layout: l, Attributes: slices.DeleteFunc(slices.Clone(l.Inputs), l.IsShape),
+		SourceSRID: j.Config.Source.SRID, PlainSRID: plain, TargetSRID: j.Config.Target.SRID,
+		Kind: to.Kind, Neighbours: j.Target.Neighbours("r.shape", "r.key", j.Config.Transform.Snap, j.Stage.PipelineID),
+		SlowPath: j.Slow, Unsnapped: j.Unsnapped, NoDeletes: j.NoDeletes,
+		Rows: "georefresh_source WHERE georefresh_n = ANY ($1::integer[])",
+	}
+}
+
+// over makes the templates read a local source's rows, and not those that have landed.
+func (d data) over(rows *source.Query) data {
+	d.Rows = "(SELECT 0 AS georefresh_n, * FROM (" + rows.SQL + ") r) georefresh_source"
+	return d
+}
+
+func (d data) fill(name string) (string, error) {
+	var sql strings.Builder
+	err := templates.ExecuteTemplate(&sql, name, d)
+	return sql.String(), err
+}
 
 // statements are the templates of stage.sql.tmpl, filled in for one job and one table of staged rows.
 type statements struct {
@@ -25,28 +67,12 @@ type statements struct {
 }
 
 func (j Job) statements(into string) (s statements, err error) {
-	l := j.Target.Layout
-	shape, _ := l.Geometry.Shape()
-	data := struct {
-		config.Transform
-		Layout                 *layout.Layout
-		Attributes             []layout.Input
-		SourceSRID, TargetSRID int
-		Kind                   string
-		SlowPath, Unsnapped    bool
-		Neighbours, Into       string
-	}{
-		Transform: j.Config.Transform, Layout: l, SourceSRID: j.Config.Source.SRID, TargetSRID: j.Config.Target.SRID,
-		Attributes: slices.DeleteFunc(slices.Clone(l.Inputs), l.IsShape),
-		Kind:       shape.Kind, SlowPath: j.Slow, Neighbours: j.Target.Neighbours("r.shape", "r.key", j.Config.Transform.Snap, j.Stage.PipelineID),
-		Into: into, Unsnapped: j.Unsnapped,
-	}
+	d := j.data()
+	d.Into = into
 	for name, text := range map[string]*string{"stage": &s.stage, "rest": &s.rest, "requeue": &s.requeue, "payloads": &s.payloads} {
-		var sql strings.Builder
-		if err := templates.ExecuteTemplate(&sql, name, data); err != nil {
+		if *text, err = d.fill(name); err != nil {
 			return s, err
 		}
-		*text = sql.String()
 	}
 	return s, nil
 }

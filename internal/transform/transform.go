@@ -3,6 +3,7 @@
 //
 // The rows pass through the worker as a stream, into a temporary table in the
 // target's database. All the geometry work is then one statement in PostGIS.
+// Where the source is in that database too, rows that are plainly good stay inside it.
 package transform
 
 import (
@@ -46,28 +47,11 @@ var errVoid = errors.New("the stage is no longer wanted")
 // Run makes a stage, and returns its number. Each call makes its own, and no
 // stage changes once it is made.
 func (j Job) Run(ctx context.Context) (number int64, err error) {
-	err = pg.Write(ctx, j.DB, func(tx pgx.Tx) error {
-		rows, err := j.land(ctx, tx, func(snapshot func() error) (err error) {
-			number, err = j.open(ctx, snapshot)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		if j.NoDeletes {
-			rows.count = int32(len(rows.good) + len(rows.bad))
-		}
-		if err := j.stage(ctx, tx, sqlc.StageRows, number, rows); err != nil {
-			return err
-		}
-		if j.Config.Source.Capture != config.CaptureSnapshot {
-			rows.digests = nil
-		}
-		if sealed, err := sqlc.New(tx).SealStage(ctx, number, rows.count, rows.digests); err != nil || sealed == 1 {
-			return err
-		}
-		return errVoid
-	})
+	if local := source.AsLocal(j.Reader); local != nil && !j.Slow && !j.keepsDigests() {
+		number, err = j.runLocally(ctx, local)
+	} else {
+		number, err = j.runStreamed(ctx)
+	}
 	if errors.Is(err, errVoid) { // Apply will find that out too
 		return number, nil
 	}
@@ -78,13 +62,53 @@ func (j Job) Run(ctx context.Context) (number int64, err error) {
 	return number, err
 }
 
+func (j Job) runStreamed(ctx context.Context) (number int64, err error) {
+	order := func(snapshot func() error) (err error) {
+		number, err = j.open(ctx, snapshot)
+		return err
+	}
+	err = pg.Write(ctx, j.DB, func(tx pgx.Tx) error {
+		rows, err := j.land(ctx, tx, 0, func(each func(source.Row) error) error { return j.Reader.Read(ctx, j.Selected, order, each) })
+		if err != nil {
+			return err
+		}
+		if err := j.stage(ctx, tx, sqlc.StageRows, number, rows); err != nil {
+			return err
+		}
+		if !j.keepsDigests() {
+			rows.digests = nil
+		}
+		return seal(ctx, sqlc.New(tx), number, j.size(rows), rows.digests)
+	})
+	return number, err
+}
+
+func (j Job) keepsDigests() bool { return j.Config.Source.Capture == config.CaptureSnapshot }
+
+// size is how many of the landed rows are staged.
+func (j Job) size(rows landed) int32 {
+	if j.NoDeletes {
+		return int32(len(rows.good) + len(rows.bad))
+	}
+	return rows.count
+}
+
+func seal(ctx context.Context, q *sqlc.Queries, number int64, size int32, digests []int64) error {
+	if sealed, err := q.SealStage(ctx, number, size, digests); err != nil || sealed == 1 {
+		return err
+	}
+	return errVoid
+}
+
 // Try stages the rows in [sqlc.TrialRows], which lasts as long as tx. It takes no
 // lock and no number, so Apply cannot commit them. It needs neither DB nor Stage.
 func (j Job) Try(ctx context.Context, tx pgx.Tx) error {
 	if err := pg.ExecAll(ctx, tx, sqlc.CreateTrialRows); err != nil {
 		return err
 	}
-	rows, err := j.land(ctx, tx, func(snapshot func() error) error { return snapshot() })
+	rows, err := j.land(ctx, tx, 0, func(each func(source.Row) error) error {
+		return j.Reader.Read(ctx, j.Selected, func(snapshot func() error) error { return snapshot() }, each)
+	})
 	if err != nil {
 		return err
 	}

@@ -43,3 +43,20 @@ WITH settled AS (
         FOR UPDATE OF s SKIP LOCKED)
     RETURNING number)
 DELETE FROM georefresh.stage_row WHERE stage = ANY (ARRAY(SELECT number FROM settled));
+
+-- name: DeleteStageRows :exec
+DELETE FROM georefresh.stage_row WHERE stage = $1;
+
+-- name: DeleteLeftRows :exec
+DELETE FROM georefresh.stage_row WHERE stage = $1 AND kind = 'left';
+
+-- name: DeleteStrayStageRows :exec
+-- A worker that is killed between writing a stage's rows and sealing it may leave them behind a stage that is gone.
+WITH RECURSIVE staged(number) AS (
+    SELECT min(r.stage) FROM georefresh.stage_row r
+    UNION ALL
+    SELECT (SELECT min(r.stage) FROM georefresh.stage_row r WHERE r.stage > staged.number) FROM staged WHERE staged.number IS NOT NULL)
+DELETE FROM georefresh.stage_row WHERE ctid = ANY (ARRAY(
+    SELECT r.ctid FROM georefresh.stage_row r
+    WHERE r.stage = ANY (ARRAY(SELECT staged.number FROM staged EXCEPT SELECT s.number FROM georefresh.stage s))
+    FOR UPDATE SKIP LOCKED));

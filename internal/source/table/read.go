@@ -21,29 +21,17 @@ func (t *Table) Read(ctx context.Context, s source.Selection, order func(func() 
 		if err := order(func() error { return pg.ExecAll(ctx, tx, "SELECT") }); err != nil {
 			return err
 		}
-		if s.Keys == nil {
-			return t.readRange(ctx, tx, s, each)
-		}
-		return t.readKeys(ctx, tx, s.Keys, each)
+		return t.ReadIn(ctx, tx, s, each)
 	})
 }
 
-func (t *Table) readRange(ctx context.Context, tx pgx.Tx, s source.Selection, each func(source.Row) error) error {
-	key := t.Key()
-	where, args := key.Whole("t")+" AND "+key.Compare("t", "<=", "$1::text"), []any{*s.Last}
-	if s.After != nil {
-		where, args = where+" AND "+key.Compare("t", ">", "$2::text"), append(args, *s.After)
-	}
-	return t.stream(ctx, tx, "true", key.Text("t"), t.layer(s.Filter)+" t WHERE "+where, args, each)
-}
-
-func (t *Table) readKeys(ctx context.Context, tx pgx.Tx, keys []string, each func(source.Row) error) error {
-	key := t.Key()
+// ReadIn implements [source.Local].
+func (t *Table) ReadIn(ctx context.Context, tx pgx.Tx, s source.Selection, each func(source.Row) error) error {
 	partial := map[string]bool{}
 	// NULL equals nothing, so the look-up below would take these rows for deleted.
-	if key.Nullable() && slices.ContainsFunc(keys, func(k string) bool { return strings.Contains(k, "NULL") }) {
+	if key := t.Key(); t.hasPartial(s.Keys) {
 		from := fmt.Sprintf("%s t WHERE %s AND %s = ANY ($1::text[])", t.layer(source.Filter{}), key.Partial("t"), key.Text("t"))
-		err := t.stream(ctx, tx, "true", key.Text("t"), from, []any{keys}, func(row source.Row) error {
+		err := t.stream(ctx, tx, reading{found: "true", key: key.Text("t"), from: from, args: []any{s.Keys}}, func(row source.Row) error {
 			partial[row.Key] = true
 			row.Problem = "the key has a NULL in it"
 			return each(row)
@@ -52,14 +40,11 @@ func (t *Table) readKeys(ctx context.Context, tx pgx.Tx, keys []string, each fun
 			return err
 		}
 	}
-	join, args, err := t.lookup(ctx, tx, keys, source.Filter{})
+	r, err := t.selected(ctx, tx, s)
 	if err != nil {
 		return err
 	}
-	// Two texts can be one key, such as 1.0 and 1.00.
-	from := fmt.Sprintf("(SELECT DISTINCT ON (%s) key FROM unnest($1::text[]) key) k %s", key.Typed("key"), join)
-	text := fmt.Sprintf("CASE WHEN %s THEN %s ELSE k.key END", t.found(), key.Text("t"))
-	return t.stream(ctx, tx, t.found(), text, from, args, func(row source.Row) error {
+	return t.stream(ctx, tx, r, func(row source.Row) error {
 		if partial[row.Key] {
 			return nil
 		}
@@ -67,15 +52,48 @@ func (t *Table) readKeys(ctx context.Context, tx pgx.Tx, keys []string, each fun
 	})
 }
 
-// stream passes the rows on as the server sends them, in text and undecoded.
-func (t *Table) stream(ctx context.Context, tx pgx.Tx, found, key, from string, args []any, each func(source.Row) error) error {
-	vertices := "ST_NPoints(t." + pg.Name(t.Layout.SourceGeometry.Name) + "::geometry)"
-	if t.Layout.GeometrySQL != "" {
-		vertices = "NULL"
+// hasPartial reports whether any of the keys may have a NULL in it.
+func (t *Table) hasPartial(keys []string) bool {
+	return t.Key().Nullable() && slices.ContainsFunc(keys, func(k string) bool { return strings.Contains(k, "NULL") })
+}
+
+// reading is the parts of a query of rows t: whether there is one, its key's text, and where it comes from.
+type reading struct {
+	found, key, from string
+	args             []any
+}
+
+func (t *Table) selected(ctx context.Context, tx pgx.Tx, s source.Selection) (reading, error) {
+	key := t.Key()
+	if s.Keys == nil {
+		where, args := key.Whole("t")+" AND "+key.Compare("t", "<=", "$1::text"), []any{*s.Last}
+		if s.After != nil {
+			where, args = where+" AND "+key.Compare("t", ">", "$2::text"), append(args, *s.After)
+		}
+		return reading{found: "true", key: key.Text("t"), from: t.layer(s.Filter) + " t WHERE " + where, args: args}, nil
 	}
-	sql := fmt.Sprintf("SELECT %s, %s, %s, %s FROM %s", found, key, vertices,
-		pg.List(t.Layout.Inputs, func(_ int, c layout.Input) string { return "t." + pg.Name(c.Name) }), from)
-	rows, err := tx.Query(ctx, sql, append([]any{pgx.QueryResultFormats{pgx.TextFormatCode}}, args...)...)
+	join, args, err := t.lookup(ctx, tx, s.Keys, source.Filter{})
+	return reading{
+		found: t.found(), args: args,
+		key: fmt.Sprintf("CASE WHEN %s THEN %s ELSE k.key END", t.found(), key.Text("t")),
+		// Two texts can be one key, such as 1.0 and 1.00.
+		from: fmt.Sprintf("(SELECT DISTINCT ON (%s) key FROM unnest($1::text[]) key) k %s", key.Typed("key"), join),
+	}, err
+}
+
+// vertices is the SQL for [source.Row.Vertices].
+func (t *Table) vertices() string {
+	if t.Layout.GeometrySQL != "" {
+		return "NULL::integer"
+	}
+	return "ST_NPoints(t." + pg.Name(t.Layout.SourceGeometry.Name) + "::geometry)"
+}
+
+// stream passes the rows on as the server sends them, in text and undecoded.
+func (t *Table) stream(ctx context.Context, tx pgx.Tx, r reading, each func(source.Row) error) error {
+	sql := fmt.Sprintf("SELECT %s, %s, %s, %s FROM %s", r.found, r.key, t.vertices(),
+		pg.List(t.Layout.Inputs, func(_ int, c layout.Input) string { return "t." + pg.Name(c.Name) }), r.from)
+	rows, err := tx.Query(ctx, sql, append([]any{pgx.QueryResultFormats{pgx.TextFormatCode}}, r.args...)...)
 	if err != nil {
 		return t.Explain(err)
 	}

@@ -19,7 +19,11 @@ const locked = `SELECT relation FROM pg_locks WHERE pid = pg_backend_pid() AND l
 // table is locked first. What else a source or its `where` reads cannot always be named
 // or locked by us. There Snapshot fails afterwards if that has happened, and a retry mends it.
 func (t *Table) Snapshot(ctx context.Context, fn func(pgx.Tx) error) error {
-	return pg.Read(ctx, t.DB, func(tx pgx.Tx) error {
+	return pg.Read(ctx, t.DB, t.steadily(ctx, fn))
+}
+
+func (t *Table) steadily(ctx context.Context, fn func(pgx.Tx) error) func(pgx.Tx) error {
+	return func(tx pgx.Tx) error {
 		if t.IsTable() && !t.keysOnly() {
 			if _, err := tx.Exec(ctx, "LOCK TABLE "+t.Name()+" IN ACCESS SHARE MODE"); err != nil {
 				return fmt.Errorf("reading the source %s: %w", t.Layout.Source, err)
@@ -40,5 +44,5 @@ func (t *Table) Snapshot(ctx context.Context, fn func(pgx.Tx) error) error {
 			return err
 		}
 		return fmt.Errorf("%s was truncated or rewritten while the source %s was read", name, t.Layout.Source)
-	})
+	}
 }

@@ -21,6 +21,8 @@ type Table struct {
 	DB       *pgxpool.Pool
 	Pipeline *config.Pipeline
 	Layout   *layout.Layout
+	// Target is the pool of the target's database, for a table whose rows are a layer.
+	Target *pgxpool.Pool
 }
 
 // Name is the table's name in SQL, or else the query in brackets, which needs an alias.
