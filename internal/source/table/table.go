@@ -5,7 +5,6 @@ package table
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -119,65 +118,4 @@ func (t *Table) Vanishing(ctx context.Context, keys string, args []any, each fun
 	return t.Snapshot(ctx, func(tx pgx.Tx) error {
 		return t.Explain(EachPart(ctx, tx, t.missing(keys, t.join(source.Filter{})), args, each))
 	})
-}
-
-// Ranges implements [source.Reader]. Each range is found in a snapshot of its
-// own, so that planning a large table holds back no vacuum.
-func (t *Table) Ranges(ctx context.Context, f source.Filter, limit config.Batch, each func(source.Selection, int) error) error {
-	if err := t.partialKeys(ctx, f, limit, each); err != nil {
-		return err
-	}
-	key := t.Key()
-	var after *string
-	for {
-		above, args := "true", []any{limit.Rows, int64(limit.Bytes)}
-		if after != nil {
-			above, args = key.Compare("t", ">", "$3::text"), append(args, *after)
-		}
-		type end struct {
-			Key  string
-			Rows int
-		}
-		var ends []end
-		err := t.Snapshot(ctx, func(tx pgx.Tx) (err error) {
-			ends, err = pg.Structs[end](ctx, tx, fmt.Sprintf(`
-				SELECT %[1]s, t.georefresh_n FROM (
-					SELECT %[2]s, row_number() OVER w AS georefresh_n, sum(t.georefresh_size) OVER w AS georefresh_total
-					FROM (SELECT %[2]s, %[3]s AS georefresh_size FROM %[4]s t WHERE %[5]s AND %[6]s ORDER BY %[2]s LIMIT $1) t
-					WINDOW w AS (ORDER BY %[2]s ROWS UNBOUNDED PRECEDING)) t
-				WHERE t.georefresh_n = 1 OR t.georefresh_total <= $2::bigint
-				ORDER BY t.georefresh_n DESC LIMIT 1`,
-				key.Text("t"), key.Columns("t"), t.size(), t.layer(f), key.Whole("t"), above), args...)
-			return t.Explain(err)
-		})
-		if err != nil || len(ends) == 0 {
-			return err
-		}
-		if err := each(source.Selection{After: after, Last: &ends[0].Key, Filter: f}, ends[0].Rows); err != nil {
-			return err
-		}
-		after = &ends[0].Key
-	}
-}
-
-// partialKeys lists the keys with a NULL in them, which no range contains.
-func (t *Table) partialKeys(ctx context.Context, f source.Filter, limit config.Batch, each func(source.Selection, int) error) error {
-	if !t.Key().Nullable() {
-		return nil
-	}
-	var keys []string
-	err := t.Snapshot(ctx, func(tx pgx.Tx) (err error) {
-		keys, err = pg.Values[string](ctx, tx,
-			fmt.Sprintf("SELECT DISTINCT %s FROM %s t WHERE %s", t.Key().Text("t"), t.layer(f), t.Key().Partial("t")))
-		return t.Explain(err)
-	})
-	if err != nil {
-		return err
-	}
-	for part := range slices.Chunk(keys, limit.Rows) {
-		if err := each(source.Selection{Keys: part}, len(part)); err != nil {
-			return err
-		}
-	}
-	return nil
 }
