@@ -26,6 +26,8 @@ type PlanBackfillResult struct {
 	Plan     int64    `json:"plan,omitempty"`
 	Baseline bool     `json:"baseline,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Left, if set, saves the run its first ListRanges.
+	Left *ListRangesResult `json:"left,omitempty"`
 }
 
 // PlanBackfill cuts the source into key ranges, and finds the target's rows that the source no longer has.
@@ -39,7 +41,17 @@ func (a *Activities) PlanBackfill(ctx context.Context, in PlanBackfillInput) (Pl
 			return PlanBackfillResult{}, fault.Permanentf("correct it", "the backfill's bbox %w", err)
 		}
 		plan, err := backlog.Backfill(ctx, p, in.run(ctx), source.Filter{Where: in.Where, BBox: in.BBox})
-		return PlanBackfillResult{Plan: plan.Backlog, Baseline: baseline, Warnings: plan.Warnings}, err
+		if err != nil {
+			return PlanBackfillResult{}, err
+		}
+		result := PlanBackfillResult{Plan: plan.Backlog, Baseline: baseline, Warnings: plan.Warnings}
+		// A fault from here on is left to ListRanges, since a retry of this step would plan again.
+		if p, err := p.Reload(ctx); err == nil {
+			if left, err := listRanges(ctx, p, plan.Backlog); err == nil {
+				result.Left = &left
+			}
+		}
+		return result, nil
 	})
 }
 
@@ -55,6 +67,10 @@ type ListRangesResult struct {
 	Changes  []int64 `json:"changes,omitempty"`
 	Parallel int     `json:"parallel"`
 	RowsLeft int64   `json:"rows_left"`
+	// All is set if the plan has no other changes left.
+	All bool `json:"all,omitempty"`
+	// FirstLoad is set if the target was empty. Its batches dirty no tiles.
+	FirstLoad bool `json:"first_load,omitempty"`
 	// Gone is set if another run has finished the plan, or a new baseline has overtaken it.
 	Gone   bool `json:"gone,omitempty"`
 	Paused bool `json:"paused,omitempty"`
@@ -66,11 +82,16 @@ const rangesAtOnce = 100
 // ListRanges returns the next ranges of a plan that are yet to be applied.
 func (a *Activities) ListRanges(ctx context.Context, in PlanInput) (ListRangesResult, error) {
 	return step(ctx, a, in.Ref, func(p *pipeline.Pipeline) (ListRangesResult, error) {
-		left, err := backlog.Remaining(ctx, p, in.Plan, rangesAtOnce)
-		return ListRangesResult{
-			Changes: left.Changes, Parallel: p.Config.Backfill.Parallel, RowsLeft: left.Rows, Gone: left.Gone, Paused: p.State.Paused,
-		}, err
+		return listRanges(ctx, p, in.Plan)
 	})
+}
+
+func listRanges(ctx context.Context, p *pipeline.Pipeline, plan int64) (ListRangesResult, error) {
+	left, err := backlog.Remaining(ctx, p, plan, rangesAtOnce)
+	return ListRangesResult{
+		Changes: left.Changes, Parallel: p.Config.Backfill.Parallel, RowsLeft: left.Rows, All: left.All,
+		FirstLoad: p.State.Baseline == sqlc.BaselineLoading, Gone: left.Gone, Paused: p.State.Paused,
+	}, err
 }
 
 // FinishBackfill builds the spatial index after a first load, runs ANALYZE, and marks a baseline as done.

@@ -120,6 +120,17 @@ func (q *Queries) ClearHold(ctx context.Context, pipelineID int32, backfill bool
 	return err
 }
 
+const countChanges = `-- name: CountChanges :one
+SELECT count(*) FROM georefresh.change WHERE backlog_id = $1
+`
+
+func (q *Queries) CountChanges(ctx context.Context, backlogID int64) (int64, error) {
+	row := q.db.QueryRow(ctx, countChanges, backlogID)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
 const countQueued = `-- name: CountQueued :one
 SELECT count(*) FROM georefresh.queue WHERE pipeline_id = $1
 `

@@ -2,10 +2,8 @@ package workflows
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
-	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/georefresh/georefresh/activities"
@@ -55,7 +53,7 @@ func (r *run) backfill(ctx workflow.Context, in BackfillInput) error {
 		if historyIsFull(ctx) {
 			return errHistoryFull
 		}
-		next := r.applyRanges
+		next := r.nextRound
 		if r.Plan == 0 {
 			next = func(ctx workflow.Context) error { return r.plan(ctx, in) }
 		}
@@ -73,66 +71,39 @@ func (r *run) plan(ctx workflow.Context, in BackfillInput) error {
 	r.Plan, r.Backfilled = planned.Plan, planned.Plan == 0
 	r.OnlyBaseline = r.OnlyBaseline || planned.Baseline // a baseline covers whatever was asked for
 	r.warn(planned.Warnings...)
-	return err
+	if err != nil || planned.Left == nil {
+		return err
+	}
+	return r.round(ctx, *planned.Left)
 }
 
-// applyRanges does one round of the plan's ranges, or finishes the plan if there
-// are none. The database knows which are left, so a crash loses only those in flight.
-func (r *run) applyRanges(ctx workflow.Context) error {
-	plan := activities.PlanInput{Ref: r.Ref, Plan: r.Plan}
-	left, err := call[activities.ListRangesResult](ctx, ordinary, steps.ListRanges, plan)
-	switch {
-	case err != nil:
+// nextRound asks the database which ranges are left, so a crash loses only those in flight.
+func (r *run) nextRound(ctx workflow.Context) error {
+	left, err := call[activities.ListRangesResult](ctx, ordinary, steps.ListRanges, activities.PlanInput{Ref: r.Ref, Plan: r.Plan})
+	if err != nil {
 		return err
+	}
+	return r.round(ctx, left)
+}
+
+// round applies some of the plan's ranges, and finishes the plan once none is left.
+func (r *run) round(ctx workflow.Context, left activities.ListRangesResult) error {
+	switch {
 	case left.Paused:
 		r.Result.Paused = true
 		return nil
 	case left.Gone:
 		r.Plan = 0
 		return nil
-	case len(left.Changes) == 0:
-		r.report(ctx, "indexing and analysing")
-		r.Backfilled, r.LooseEnds = true, true
-		_, err := call[struct{}](ctx, long, steps.FinishBackfill, plan)
-		return err
-	}
-	r.Progress.Total = r.Progress.Done + left.RowsLeft
-	r.report(ctx, "reading key ranges")
-
-	var failure error
-	running, children := 0, workflow.NewSelector(ctx)
-	done := func(child workflow.Future) {
-		var applied activities.ApplyResult
-		// After a reset, the range's earlier child may still be at it. If that fails, the next round has the range again.
-		if err := child.Get(ctx, &applied); failure == nil && !temporal.IsWorkflowExecutionAlreadyStartedError(err) && !temporal.IsTerminatedError(err) {
-			failure = err
-		}
-		running--
-		r.add(applied)
-		r.Progress.Done += applied.Inserted + applied.Updated + applied.Deleted + applied.Unchanged + applied.Quarantined
-		r.report(ctx, "reading key ranges")
-	}
-	for todo := left.Changes; ; children.Select(ctx) {
-		for ; len(todo) > 0 && running < left.Parallel && failure == nil && !r.Result.Paused; todo = todo[1:] {
-			children.AddFuture(r.startRange(ctx, todo[0]), done)
-			running++
-		}
-		if running == 0 {
-			return failure
-		}
-		if r.Result.Batches > 0 {
-			r.invalidateMeanwhile(ctx)
+	case len(left.Changes) > 0:
+		before := r.Result.Batches
+		err := r.applyRanges(ctx, left)
+		// A range that has made no batch may be done too, but only the database knows.
+		if done := left.All && r.Result.Batches-before == int64(len(left.Changes)); err != nil || !done || r.Result.Paused {
+			return err
 		}
 	}
-}
-
-func (r *run) startRange(ctx workflow.Context, change int64) workflow.Future {
-	id := fmt.Sprintf("%s-range-%d", workflow.GetInfo(ctx).WorkflowExecution.ID, change)
-	return workflow.ExecuteChildWorkflow(asChild(ctx, r.Ref, id, "key range"), backfillRangeName, activities.TransformInput{Ref: r.Ref, Change: change})
-}
-
-// backfillRange applies one key range.
-func backfillRange(ctx workflow.Context, in activities.TransformInput) (activities.ApplyResult, error) {
-	applied, err := applyChange(ctx, in.Ref, in.Change, time.Time{})
-	return applied, cause(err)
+	r.report(ctx, "indexing and analysing")
+	r.Backfilled, r.LooseEnds = true, true
+	return start(ctx, long, steps.FinishBackfill, activities.PlanInput{Ref: r.Ref, Plan: r.Plan}).Get(ctx, nil)
 }

@@ -17,8 +17,9 @@ import (
 
 // Remainder is what is left of a plan.
 type Remainder struct {
-	// Changes can be applied side by side. There may be more after them.
+	// Changes can be applied side by side. All is set if there are no more after them.
 	Changes []int64
+	All     bool
 	Rows    int64
 	// Gone is set if the plan is no more: finished or held by another run, or
 	// overtaken by a new baseline.
@@ -38,19 +39,26 @@ func Remaining(ctx context.Context, p *pipeline.Pipeline, plan int64, most int) 
 		if r.Changes, err = q.OpenChanges(ctx, plan, int32(most)); err != nil {
 			return err
 		}
-		r.Rows, err = q.RowsLeft(ctx, plan)
+		if r.Rows, err = q.RowsLeft(ctx, plan); err != nil {
+			return err
+		}
+		left, err := q.CountChanges(ctx, plan)
+		r.All = left == int64(len(r.Changes))
 		return err
 	})
 	return r, err
 }
 
-// Finish ends a plan whose changes are all applied: it builds the spatial index
+// Finish ends a plan if its changes are all applied: it builds the spatial index
 // if there is none, renews the statistics, and marks a baseline as done.
 func Finish(ctx context.Context, p *pipeline.Pipeline, plan int64, run pipeline.Run) error {
 	backlog, err := sqlc.New(p.DB).BacklogByID(ctx, plan)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil
 	} else if err != nil || backlog.Generation != p.State.Generation {
+		return err
+	}
+	if left, err := sqlc.New(p.DB).CountChanges(ctx, plan); err != nil || left > 0 {
 		return err
 	}
 	if err := buildSpatialIndex(ctx, p); err != nil {

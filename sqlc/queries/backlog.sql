@@ -43,6 +43,9 @@ WHERE c.backlog_id = @backlog_id
       SELECT FROM georefresh.change k WHERE k.backlog_id = @backlog_id AND k.keys IS NOT NULL)
 ORDER BY c.id LIMIT @most;
 
+-- name: CountChanges :one
+SELECT count(*) FROM georefresh.change WHERE backlog_id = $1;
+
 -- name: RowsLeft :one
 SELECT coalesce(sum(size), 0)::bigint FROM georefresh.change WHERE backlog_id = $1;
 
