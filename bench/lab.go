@@ -43,6 +43,7 @@ type lab struct {
 
 	dir       string
 	databases []*database
+	shared    *parcels
 	progress  io.Writer
 	began     time.Time
 	closing   cleanups

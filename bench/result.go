@@ -81,6 +81,12 @@ func (r *result) atMost(factor float64, other string) {
 	r.reach(fmt.Sprintf("at most %g × %s", factor, other), times(ratio), ratio <= factor)
 }
 
+// aheadOf is the reach that our median is below another's.
+func (r *result) aheadOf(other string) {
+	ratio := r.median(ours) / r.median(other)
+	r.reach("ahead of "+other, times(ratio), ratio < 1)
+}
+
 func (r *result) notef(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
