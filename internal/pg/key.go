@@ -102,7 +102,7 @@ func (k Key) Show(value string) any {
 
 // Array returns the text that PostgreSQL gives a text[] of these values.
 func Array(values []*string) string {
-	text := []byte{'{'}
+	text := append(make([]byte, 0, 256), '{')
 	for i, value := range values {
 		if i > 0 {
 			text = append(text, ',')
@@ -110,13 +110,24 @@ func Array(values []*string) string {
 		switch {
 		case value == nil:
 			text = append(text, "NULL"...)
-		case *value == "" || strings.EqualFold(*value, "NULL") || strings.ContainsAny(*value, "{},\"\\ \t\n\r\v\f"):
+		case needsQuotes(*value):
 			text = append(append(append(text, '"'), arrayEscapes.Replace(*value)...), '"')
 		default:
 			text = append(text, *value...)
 		}
 	}
 	return string(append(text, '}'))
+}
+
+var arraySyntax = [256]bool{'{': true, '}': true, ',': true, '"': true, '\\': true, ' ': true, '\t': true, '\n': true, '\r': true, '\v': true, '\f': true}
+
+func needsQuotes(element string) bool {
+	for i := range len(element) {
+		if arraySyntax[element[i]] {
+			return true
+		}
+	}
+	return element == "" || strings.EqualFold(element, "NULL")
 }
 
 var arrayEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"io"
 	"unicode/utf8"
@@ -84,7 +85,7 @@ func (t *tally) add(chunk []byte, last bool) int {
 		b := chunk[i]
 		if b < utf8.RuneSelf {
 			t.run = 0
-			i++
+			i += 1 + asciiWords(chunk[i+1:])
 			continue
 		}
 		if !last && !utf8.FullRune(chunk[i:]) {
@@ -108,6 +109,15 @@ func (t *tally) add(chunk []byte, last bool) int {
 	}
 	t.countLines(chunk[:i])
 	return i
+}
+
+// asciiWords measures the ASCII that text begins with, in steps of eight bytes.
+func asciiWords(text []byte) (n int) {
+	const highBits = 0x8080808080808080
+	for len(text)-n >= 8 && binary.LittleEndian.Uint64(text[n:])&highBits == 0 {
+		n += 8
+	}
+	return n
 }
 
 func (t *tally) countLines(text []byte) {

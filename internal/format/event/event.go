@@ -51,6 +51,7 @@ type Decoder struct {
 	placeholder placeholder
 	schemas     map[string]*schema
 	usual       usualColumns
+	fields      []record.Field // used again for each message, which most likely has the same names
 }
 
 // NewDecoder returns a decoder. known may be nil.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/georefresh/georefresh/internal/format/geojson"
 	"github.com/georefresh/georefresh/internal/record"
 )
 
@@ -46,7 +47,8 @@ func (s *schema) name() string {
 // unwrap parses a key or a value, and takes away the {schema, payload} that
 // JsonConverter puts round it. A payload that is no object comes with an error.
 func (d *Decoder) unwrap(text []byte) (members object, payload value, err error) {
-	members, err = parse(text, nil)
+	d.fields, err = geojson.Fields(d.fields[:0], text)
+	members = newObject(d.fields, nil)
 	described := members.get("schema")
 	wrapped := members.only("schema", "payload") && members.has("payload") && (described.Null || described.isObject())
 	if err != nil || !wrapped {

@@ -73,5 +73,5 @@ func (o origin) read(ctx context.Context, f *file, known record.Known, each func
 	if err != nil {
 		return err
 	}
-	return readers[name](ctx, c.Input, each)
+	return readAhead(ctx, readers[name], c.Input, each)
 }

@@ -18,7 +18,8 @@ type Position []byte
 // the position are gone for good, it is a [*source.GapError].
 type Origin interface {
 	// Deliver passes to each, in order, all that the origin has after a position at
-	// the time of the call. It writes nothing, since a dry run and `check` call it too.
+	// the time of the call. It may do so from another goroutine, and asks Known only between deliveries
+	// or between their records. It writes nothing, since a dry run and `check` call it too.
 	Deliver(ctx context.Context, ask Ask, each func(Delivery) error) error
 	// Await returns once there may be a delivery after the position.
 	Await(ctx context.Context, at Position) error

@@ -20,7 +20,7 @@ type batch struct {
 	limit    config.Batch
 	settings config.Kafka
 	decoder  *event.Decoder
-	deliver  func(inbox.Delivery) error
+	courier  *courier
 
 	at     *position
 	stored inbox.Position // the last one delivered
@@ -33,9 +33,13 @@ type batch struct {
 }
 
 func newBatch(p *config.Pipeline, ask inbox.Ask, at *position, deliver func(inbox.Delivery) error) *batch {
+	c := &courier{deliver: deliver, ask: ask.Known, types: map[string]record.Type{}}
+	if ask.Known != nil {
+		ask.Known = c.known
+	}
 	b := &batch{
 		limit: p.Batch, settings: p.Source.Kafka, decoder: event.NewDecoder(p.Source, ask.Known),
-		deliver: deliver, at: at, stored: ask.At,
+		courier: c, at: at, stored: ask.At,
 	}
 	b.decoder.Geometry = at.Geometry
 	for i := range at.Partitions {
@@ -48,9 +52,11 @@ func newBatch(p *config.Pipeline, ask inbox.Ask, at *position, deliver func(inbo
 func (b *batch) add(m *kgo.Record) error {
 	size := len(m.Key) + len(m.Value)
 	if b.messages > 0 && (max(b.messages, len(b.records)) >= b.limit.Rows || b.bytes+size > int(b.limit.Bytes)) {
+		full := len(b.records)
 		if err := b.flush(); err != nil {
 			return err
 		}
+		b.records = make([]record.Record, 0, full)
 	}
 	e, err := b.decoder.Decode(m.Key, m.Value)
 	if err != nil {
@@ -101,9 +107,9 @@ func (b *batch) flush() error {
 }
 
 func (b *batch) send(snapshot bool) error {
-	records := b.records
+	records, bytes := b.records, b.bytes
 	b.stored, b.records, b.messages, b.bytes, b.binary = b.at.encode(), nil, 0, 0, nil
-	return b.deliver(inbox.Delivery{
+	return b.courier.send(bytes, inbox.Delivery{
 		Name: "the topic " + b.at.Topic, Snapshot: snapshot, Next: b.stored,
 		Records: func(each func(record.Record) error) error {
 			for _, r := range records {

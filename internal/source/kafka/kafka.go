@@ -6,6 +6,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/georefresh/georefresh/internal/config"
@@ -23,12 +24,13 @@ type Origin struct {
 func New(env source.Env) *Origin { return &Origin{pipeline: env.Pipeline, clients: env.Clients} }
 
 // Deliver reads each partition up to the last stable offset that it has now.
-func (o *Origin) Deliver(ctx context.Context, ask inbox.Ask, each func(inbox.Delivery) error) error {
+func (o *Origin) Deliver(ctx context.Context, ask inbox.Ask, each func(inbox.Delivery) error) (err error) {
 	t, at, err := o.resume(ctx, ask.At, ask.SkipLost)
 	if err != nil {
 		return err
 	}
 	b := newBatch(o.pipeline, ask, at, each)
+	defer func() { err = cmp.Or(b.courier.relay.Wait(), err) }()
 	if err := t.read(ctx, at, b.add); err != nil {
 		return err
 	}
