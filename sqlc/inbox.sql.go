@@ -96,6 +96,55 @@ func (q *Queries) ForgetInboxVersions(ctx context.Context, pipelineID int32) err
 	return err
 }
 
+const inboxDigests = `-- name: InboxDigests :many
+SELECT key, seq, digest, gone FROM georefresh.inbox_row
+WHERE pipeline_id = $1 AND seq > $2 AND seq <= $3 ORDER BY seq LIMIT (SELECT $4::integer)
+`
+
+type InboxDigestsParams struct {
+	PipelineID int32
+	After      int64
+	Until      int64
+	Most       int32
+}
+
+type InboxDigestsRow struct {
+	Key    string
+	Seq    int64
+	Digest int64
+	Gone   bool
+}
+
+func (q *Queries) InboxDigests(ctx context.Context, arg InboxDigestsParams) ([]InboxDigestsRow, error) {
+	rows, err := q.db.Query(ctx, inboxDigests,
+		arg.PipelineID,
+		arg.After,
+		arg.Until,
+		arg.Most,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []InboxDigestsRow
+	for rows.Next() {
+		var i InboxDigestsRow
+		if err := rows.Scan(
+			&i.Key,
+			&i.Seq,
+			&i.Digest,
+			&i.Gone,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const inboxHasRows = `-- name: InboxHasRows :one
 SELECT EXISTS (SELECT FROM georefresh.inbox_row WHERE pipeline_id = $1 AND NOT gone AND problem IS NULL)
 `
@@ -154,9 +203,34 @@ func (q *Queries) InboxHeads(ctx context.Context, keys []string, pipelineID int3
 	return items, nil
 }
 
+const inboxKeysAt = `-- name: InboxKeysAt :many
+SELECT r.key FROM unnest($1::bigint[]) s(seq), LATERAL (
+    SELECT pipeline_id, seq, digest, taken_at, size, vertices, gone, keyless, replayed, key, version, vals, geom, problem, raw FROM georefresh.inbox_row i WHERE i.pipeline_id = $2 AND i.seq = s.seq LIMIT 1) r
+`
+
+func (q *Queries) InboxKeysAt(ctx context.Context, seqs []int64, pipelineID int32) ([]string, error) {
+	rows, err := q.db.Query(ctx, inboxKeysAt, seqs, pipelineID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var key string
+		if err := rows.Scan(&key); err != nil {
+			return nil, err
+		}
+		items = append(items, key)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const inboxLag = `-- name: InboxLag :one
 SELECT count(*) AS changes, coalesce(now() - min(taken_at), '0')::interval AS age
-FROM (SELECT taken_at FROM georefresh.inbox_row WHERE pipeline_id = $1 AND seq > $2 ORDER BY seq LIMIT $3::bigint) pending
+FROM (SELECT taken_at FROM georefresh.inbox_row WHERE pipeline_id = $1 AND seq > $2 ORDER BY seq LIMIT (SELECT $3::bigint)) pending
 `
 
 type InboxLagRow struct {
@@ -192,8 +266,9 @@ func (q *Queries) InboxOf(ctx context.Context, pipelineID int32) (Inbox, error) 
 }
 
 const inboxPage = `-- name: InboxPage :many
+
 SELECT key, seq, size, gone FROM georefresh.inbox_row
-WHERE pipeline_id = $1 AND seq > $2 AND seq <= $3 ORDER BY seq LIMIT $4
+WHERE pipeline_id = $1 AND seq > $2 AND seq <= $3 ORDER BY seq LIMIT (SELECT $4::integer)
 `
 
 type InboxPageParams struct {
@@ -210,6 +285,8 @@ type InboxPageRow struct {
 	Gone bool
 }
 
+// A page's limit is a subquery, which has the planner walk the index. It expects a pipeline to have
+// fewer rows than a limit that it can see, and would sort all that are left for each page.
 func (q *Queries) InboxPage(ctx context.Context, arg InboxPageParams) ([]InboxPageRow, error) {
 	rows, err := q.db.Query(ctx, inboxPage,
 		arg.PipelineID,

@@ -148,7 +148,7 @@ DELETE FROM georefresh.inbox_row WHERE ctid = ANY (ARRAY(
            WHERE a.pipeline_id = $1 AND left(a.key, 400) = left(i.key COLLATE "default", 400) LIMIT 1) IS NULL
       AND (SELECT true FROM georefresh.queue q
            WHERE q.pipeline_id = $1 AND left(q.key, 400) = left(i.key COLLATE "default", 400) LIMIT 1) IS NULL
-    ORDER BY i.seq LIMIT $3 FOR UPDATE SKIP LOCKED))
+    ORDER BY i.seq LIMIT (SELECT $3::integer) FOR UPDATE SKIP LOCKED))
 `
 
 // It stops at the first row that a rollback can undo, since the refresh after that would need it again.

@@ -62,9 +62,20 @@ ON CONFLICT (pipeline_id, key) DO UPDATE SET version = excluded.version, replaye
 -- name: ForgetInboxVersions :exec
 UPDATE georefresh.inbox_row SET version = '' WHERE pipeline_id = $1 AND version <> '';
 
+-- A page's limit is a subquery, which has the planner walk the index. It expects a pipeline to have
+-- fewer rows than a limit that it can see, and would sort all that are left for each page.
+
 -- name: InboxPage :many
 SELECT key, seq, size, gone FROM georefresh.inbox_row
-WHERE pipeline_id = @pipeline_id AND seq > @after AND seq <= @until ORDER BY seq LIMIT @most;
+WHERE pipeline_id = @pipeline_id AND seq > @after AND seq <= @until ORDER BY seq LIMIT (SELECT @most::integer);
+
+-- name: InboxDigests :many
+SELECT key, seq, digest, gone FROM georefresh.inbox_row
+WHERE pipeline_id = @pipeline_id AND seq > @after AND seq <= @until ORDER BY seq LIMIT (SELECT @most::integer);
+
+-- name: InboxKeysAt :many
+SELECT r.key FROM unnest(@seqs::bigint[]) s(seq), LATERAL (
+    SELECT * FROM georefresh.inbox_row i WHERE i.pipeline_id = @pipeline_id AND i.seq = s.seq LIMIT 1) r;
 
 -- name: InboxSizes :many
 SELECT coalesce((SELECT i.size FROM georefresh.inbox_row i WHERE i.pipeline_id = @pipeline_id AND i.key = k.key), 0)::integer
@@ -72,7 +83,7 @@ FROM unnest(@keys::text[]) k(key);
 
 -- name: InboxLag :one
 SELECT count(*) AS changes, coalesce(now() - min(taken_at), '0')::interval AS age
-FROM (SELECT taken_at FROM georefresh.inbox_row WHERE pipeline_id = @pipeline_id AND seq > @after ORDER BY seq LIMIT sqlc.arg(most)::bigint) pending;
+FROM (SELECT taken_at FROM georefresh.inbox_row WHERE pipeline_id = @pipeline_id AND seq > @after ORDER BY seq LIMIT (SELECT @most::bigint)) pending;
 
 -- name: PruneInbox :execrows
 -- A deleted row with a version stays for a while, to turn older events away. A baseline has yet to see any,

@@ -38,7 +38,7 @@ DELETE FROM georefresh.inbox_row WHERE ctid = ANY (ARRAY(
            WHERE a.pipeline_id = @pipeline_id AND left(a.key, 400) = left(i.key COLLATE "default", 400) LIMIT 1) IS NULL
       AND (SELECT true FROM georefresh.queue q
            WHERE q.pipeline_id = @pipeline_id AND left(q.key, 400) = left(i.key COLLATE "default", 400) LIMIT 1) IS NULL
-    ORDER BY i.seq LIMIT @most FOR UPDATE SKIP LOCKED));
+    ORDER BY i.seq LIMIT (SELECT @most::integer) FOR UPDATE SKIP LOCKED));
 
 -- name: KeepCorrections :exec
 INSERT INTO georefresh.inbox_correction (pipeline_id, key, vals, geometry, version)

@@ -1,6 +1,7 @@
 package inbox_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -180,7 +181,45 @@ func (f *fixture) read(s source.Selection) (rows []string) {
 		return nil
 	})
 	require.NoError(f, err)
+	f.compareSelect(s)
 	return rows
+}
+
+// compareSelect holds each row that Select answers for to be the one that ReadIn gives.
+func (f *fixture) compareSelect(s source.Selection) {
+	if !f.inbox.IsLocal() {
+		return
+	}
+	require.NoError(f, f.inbox.Within(f.Context(), func(tx pgx.Tx) error {
+		query, err := f.inbox.Select(f.Context(), tx, s)
+		if query == nil {
+			return err
+		}
+		read, selected := map[string]string{}, map[string]string{}
+		require.NoError(f, f.inbox.ReadIn(f.Context(), tx, s, func(row source.Row) error {
+			switch {
+			case row.Problem != "", row.Raw != nil:
+				read[row.Key] = "left"
+			case row.Values == nil:
+				read[row.Key] = "gone"
+			default:
+				read[row.Key] = describe(append([][]byte{row.Vertices}, row.Values...))
+			}
+			return nil
+		}))
+		rows, _ := tx.Query(f.Context(), query.SQL, append([]any{pgx.QueryResultFormats{pgx.TextFormatCode}}, query.Args...)...)
+		for rows.Next() {
+			raw := rows.RawValues()
+			raw[len(raw)-1] = append(raw[len(raw)-1][:0:0], bytes.ToLower(raw[len(raw)-1])...) // the geometry's hex
+			selected[string(raw[0])] = map[string]string{"": "left", "f": "gone", "t": describe(raw[2:])}[string(raw[1])]
+		}
+		require.Equal(f, read, selected)
+		return rows.Err()
+	}))
+}
+
+func describe(values [][]byte) string {
+	return pg.List(values, func(_ int, v []byte) string { return fmt.Sprintf("%t %q", v == nil, v) })
 }
 
 func (f *fixture) all() (rows []string) {

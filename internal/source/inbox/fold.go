@@ -20,6 +20,16 @@ type slot struct {
 	correction *entry
 	// changed is set where the row must be written, and redated where only its version must.
 	touched, changed, redated bool
+	// isNew is set where no row was found for the key.
+	isNew bool
+}
+
+// size is what the row counts for in a batch's bytes.
+func (s *slot) size() int32 {
+	if s.Gone {
+		return 0
+	}
+	return int32(len(s.values) + len(s.entry.geometry)/2 + len(s.entry.raw))
 }
 
 // date gives an entry its version, where the source has them.

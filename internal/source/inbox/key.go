@@ -70,16 +70,20 @@ func (s *shape) hashContent(e *entry) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// row returns the entry's values as a text[], and a digest of all that it holds.
-// NULLs at the end are left out, so that a new column changes no row that lacks it.
-func (e *entry) row() (values string, digest int64) {
-	if e.gone {
-		return "", 0
-	}
+// filled leaves out the NULLs at the end, so that a new column changes no row that lacks it.
+func (e *entry) filled() []*string {
 	n := len(e.values)
 	for n > 0 && e.values[n-1] == nil {
 		n--
 	}
-	values = pg.Array(e.values[:n])
+	return e.values[:n]
+}
+
+// row returns the entry's values as a text[], and a digest of all that it holds.
+func (e *entry) row() (values string, digest int64) {
+	if e.gone {
+		return "", 0
+	}
+	values = pg.Array(e.filled())
 	return values, int64(xxh3.HashStringSeed(e.geometry, xxh3.HashStringSeed(e.problem, xxh3.HashString(values))))
 }

@@ -30,8 +30,10 @@ type merger struct {
 	settled int64
 	// parts is set where the snapshot is only of some parts of the layer.
 	parts *parts
-	// met has the numbers of the earlier rows that a snapshot has too, a bit for each.
-	met map[int64]uint64
+	// met has the numbers of the earlier rows that a snapshot has too.
+	met seqSet
+	// census is empty but for a snapshot of the whole layer.
+	census census
 	// watchColumns looks for whole rows that would erase a value by lacking its column, which is then dropped.
 	watchColumns bool
 	dropped      map[int]bool
@@ -44,27 +46,21 @@ type merger struct {
 }
 
 func newMerger(tx pgx.Tx, pipeline int32, t *typist, seq int64, d Delivery) *merger {
-	return &merger{typist: t, tx: tx, pipeline: pipeline, snapshot: d.Snapshot, began: seq, seq: seq, settled: seq, met: map[int64]uint64{}, dropped: map[int]bool{}}
+	return &merger{typist: t, tx: tx, pipeline: pipeline, snapshot: d.Snapshot, began: seq, seq: seq, settled: seq, met: seqSet{}, dropped: map[int]bool{}}
 }
 
 func (m *merger) run(ctx context.Context, d Delivery) error {
 	if len(d.corrects) > 0 {
 		return m.correct(ctx, d.corrects)
 	}
+	if m.snapshot && m.parts == nil {
+		defer m.census.release()
+		if err := m.census.take(ctx, sqlc.New(m.tx), m.pipeline, m.began); err != nil {
+			return err
+		}
+	}
 	stop := m.keepAlive(ctx)
-	err := d.Records(func(r record.Record) error {
-		if r.Delete && m.settings.Target.Appends() { // even one without the whole key, such as a tombstone
-			return nil
-		}
-		e := m.enter(r)
-		m.identify(e)
-		m.date(e)
-		m.chunk, m.bytes = append(m.chunk, e), m.bytes+e.size()
-		if len(m.chunk) < chunkRows && m.bytes < chunkBytes {
-			return nil
-		}
-		return m.flush(ctx)
-	})
+	err := d.Records(func(r record.Record) error { return m.add(ctx, r) })
 	stop()
 	if err == nil {
 		err = m.flush(ctx)
@@ -76,6 +72,24 @@ func (m *merger) run(ctx context.Context, d Delivery) error {
 		return m.deleteUnmetInParts(ctx)
 	}
 	return m.deleteUnmet(ctx)
+}
+
+func (m *merger) add(ctx context.Context, r record.Record) error {
+	if r.Delete && m.settings.Target.Appends() { // even one without the whole key, such as a tombstone
+		return nil
+	}
+	e := m.enter(r)
+	m.identify(e)
+	m.date(e)
+	if seq := m.census.unchanged(e); seq != 0 {
+		m.met.add(seq)
+		return nil
+	}
+	m.chunk, m.bytes = append(m.chunk, e), m.bytes+e.size()
+	if len(m.chunk) < chunkRows && m.bytes < chunkBytes {
+		return nil
+	}
+	return m.flush(ctx)
 }
 
 func (m *merger) keepAlive(ctx context.Context) (stop func()) {
@@ -116,7 +130,7 @@ func (m *merger) merge(ctx context.Context, chunk []*entry) error {
 	if err != nil {
 		return err
 	}
-	var touched []*slot
+	touched := make([]*slot, 0, len(chunk))
 	for _, e := range chunk {
 		if m.snapshot && !e.keyless && m.repeats(slots[e.key]) {
 			e.problem = "an earlier row of the file has its key, " + e.key[1:len(e.key)-1]
@@ -124,7 +138,7 @@ func (m *merger) merge(ctx context.Context, chunk []*entry) error {
 		}
 		s := slots[e.key]
 		if s == nil {
-			s = &slot{InboxHeadsRow: sqlc.InboxHeadsRow{Key: e.key, Gone: true}}
+			s = &slot{InboxHeadsRow: sqlc.InboxHeadsRow{Key: e.key, Gone: true}, isNew: true}
 			slots[e.key] = s
 		}
 		if !s.touched {
@@ -143,34 +157,13 @@ func (m *merger) repeats(s *slot) bool {
 	if s == nil {
 		return false
 	}
-	if s.touched || s.Seq > m.began || m.hasMet(s.Seq) {
+	if s.touched || s.Seq > m.began || m.met.has(s.Seq) {
 		return true
 	}
 	if !s.Gone {
-		m.met[s.Seq/64] |= 1 << (s.Seq % 64)
+		m.met.add(s.Seq)
 	}
 	return false
-}
-
-func (m *merger) hasMet(seq int64) bool { return m.met[seq/64]&(1<<(seq%64)) != 0 }
-
-// deleteUnmet deletes the rows that a snapshot lacks.
-func (m *merger) deleteUnmet(ctx context.Context) error {
-	for ask := (sqlc.InboxPageParams{PipelineID: m.pipeline, Until: m.settled, Most: chunkRows}); ; {
-		page, err := sqlc.New(m.tx).InboxPage(ctx, ask)
-		if err != nil || len(page) == 0 {
-			return err
-		}
-		var unmet []*slot
-		for _, row := range page {
-			if ask.After = row.Seq; !row.Gone && !m.hasMet(row.Seq) {
-				unmet = append(unmet, &slot{InboxHeadsRow: sqlc.InboxHeadsRow{Key: row.Key, Gone: true}, entry: &entry{gone: true}, changed: true})
-			}
-		}
-		if err := m.store(ctx, unmet); err != nil {
-			return err
-		}
-	}
 }
 
 func (e *entry) size() int {

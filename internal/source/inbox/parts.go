@@ -143,7 +143,7 @@ func (m *merger) deleteUnmetInParts(ctx context.Context) error {
 		m.pipeline, slices.Collect(maps.Keys(m.parts.met)), m.began)
 	gone := &entry{gone: true}
 	_, err := pgx.ForEachRow(rows, []any{&row.Key, &row.Seq}, func() error {
-		if !m.hasMet(row.Seq) && len(unmet) <= m.settings.Target.FileLimit() { // more would be refused anyway
+		if !m.met.has(row.Seq) && len(unmet) <= m.settings.Target.FileLimit() { // more would be refused anyway
 			unmet = append(unmet, &slot{InboxHeadsRow: sqlc.InboxHeadsRow{Key: row.Key, Gone: true}, entry: gone, changed: true})
 		}
 		return nil

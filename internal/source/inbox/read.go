@@ -26,21 +26,24 @@ type view struct {
 const byKeys = `unnest($2::text[]) k(key) LEFT JOIN LATERAL (
 	SELECT * FROM georefresh.inbox_row r WHERE r.pipeline_id = $1 AND r.key = k.key LIMIT 1) r ON true`
 
-func (i *Inbox) viewed(ctx context.Context, before func(pgx.Tx) error, fn func(pgx.Tx, view) error) error {
+func (i *Inbox) view(ctx context.Context, tx pgx.Tx) (view, error) {
+	s, err := i.current(ctx, tx)
+	if err != nil {
+		return view{}, err
+	}
+	if s.Turn == 0 && !i.Layout.Provisional && i.Pipeline.Source.Contents == config.ContentsSnapshot { // or every row would look deleted
+		return view{}, &source.GapError{Routine: true, Cause: "its inbox was emptied, and has not been filled again"}
+	}
+	return view{i, s.shape}, nil
+}
+
+func (i *Inbox) viewed(ctx context.Context, fn func(pgx.Tx, view) error) error {
 	return i.read(ctx, func(tx pgx.Tx) error {
-		if before != nil {
-			if err := before(tx); err != nil {
-				return err
-			}
-		}
-		s, err := i.current(ctx, tx)
+		v, err := i.view(ctx, tx)
 		if err != nil {
 			return err
 		}
-		if s.Turn == 0 && !i.Layout.Provisional && i.Pipeline.Source.Contents == config.ContentsSnapshot { // or every row would look deleted
-			return &source.GapError{Routine: true, Cause: "its inbox was emptied, and has not been filled again"}
-		}
-		return i.explain(fn(tx, view{i, s.shape}))
+		return i.explain(fn(tx, v))
 	})
 }
 
@@ -105,45 +108,67 @@ func (i *Inbox) Probe(ctx context.Context, f source.Filter) error {
 
 // Read implements [source.Reader].
 func (i *Inbox) Read(ctx context.Context, s source.Selection, order func(func() error) error, each func(source.Row) error) error {
-	snapshot := func(tx pgx.Tx) error { return order(func() error { return pg.ExecAll(ctx, tx, "SELECT") }) }
-	return i.viewed(ctx, snapshot, func(tx pgx.Tx, v view) error {
-		head, args := "k.key, "+v.holds(source.Filter{}), []any{pgx.QueryResultFormats{pgx.TextFormatCode}, i.ID, s.Keys}
-		from := byKeys
-		if s.Keys == nil {
-			head, args = "r.key, true", append(args[:2], s.After, s.Last)
-			from = "georefresh.inbox_row r WHERE r.pipeline_id = $1 AND r.key > coalesce($2, '') AND r.key <= $3 AND " + v.holds(s.Filter)
-		}
-		rows, err := tx.Query(ctx, fmt.Sprintf("SELECT %s, r.problem, r.raw, r.vertices, %s FROM %s",
-			head, pg.List(i.Layout.Inputs, func(_ int, c layout.Input) string { return v.text(c.Name) }), from), args...)
-		if err != nil {
+	return i.read(ctx, func(tx pgx.Tx) error {
+		if err := order(func() error { return pg.ExecAll(ctx, tx, "SELECT") }); err != nil {
 			return err
 		}
-		defer rows.Close()
-		refit := v.refitter()
-		for rows.Next() {
-			raw := rows.RawValues()
-			row := source.Row{Key: string(raw[0])}
-			if raw[1][0] == 't' {
-				row.Problem, row.Raw, row.Vertices, row.Values = string(raw[2]), raw[3], raw[4], raw[5:]
-				refit(&row)
-			}
-			if err := each(row); err != nil {
-				return err
-			}
-		}
-		return rows.Err()
+		return i.ReadIn(ctx, tx, s, each)
 	})
+}
+
+// reading is the parts of a query of rows r: the key, whether the layer has it, and where it comes from.
+type reading struct {
+	key, found, from string
+	args             []any
+}
+
+func (v view) selected(s source.Selection) reading {
+	if s.Keys != nil {
+		return reading{key: "k.key", found: v.holds(source.Filter{}), from: byKeys, args: []any{v.ID, s.Keys}}
+	}
+	return reading{
+		key: "r.key", found: "true", args: []any{v.ID, s.After, s.Last},
+		from: "georefresh.inbox_row r WHERE r.pipeline_id = $1 AND r.key > coalesce($2, '') AND r.key <= $3 AND " + v.holds(s.Filter),
+	}
+}
+
+func (v view) stream(ctx context.Context, tx pgx.Tx, s source.Selection, each func(source.Row) error) error {
+	r := v.selected(s)
+	sql := fmt.Sprintf("SELECT %s, %s, r.problem, r.raw, r.vertices, %s FROM %s",
+		r.key, r.found, pg.List(v.Layout.Inputs, func(_ int, c layout.Input) string { return v.text(c.Name) }), r.from)
+	rows, err := tx.Query(ctx, sql, append([]any{pgx.QueryResultFormats{pgx.TextFormatCode}}, r.args...)...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	refit := v.refitter()
+	for rows.Next() {
+		raw := rows.RawValues()
+		row := source.Row{Key: string(raw[0])}
+		if raw[1][0] == 't' {
+			row.Problem, row.Raw, row.Vertices, row.Values = string(raw[2]), raw[3], raw[4], raw[5:]
+			refit(&row)
+		}
+		if err := each(row); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// edited returns the inputs whose stored values may be of an earlier type: their places, and their columns.
+func (v view) edited() (places []int, columns []*column) {
+	for n, input := range v.Layout.Inputs {
+		if at := v.shape.find(input.Name); at >= 0 && v.shape.Columns[at].Edited && input.Name != record.GeometryColumn {
+			places, columns = append(places, n), append(columns, v.shape.Columns[at])
+		}
+	}
+	return places, columns
 }
 
 // refitter returns a function that brings a row's values to the types which their columns were given later.
 func (v view) refitter() func(*source.Row) {
-	var places []int
-	var edited []*column
-	for n, input := range v.Layout.Inputs {
-		if at := v.shape.find(input.Name); at >= 0 && v.shape.Columns[at].Edited && input.Name != record.GeometryColumn {
-			places, edited = append(places, n), append(edited, v.shape.Columns[at])
-		}
-	}
+	places, edited := v.edited()
 	return func(row *source.Row) {
 		for k, n := range places {
 			if row.Values[n] == nil || row.Problem != "" {
@@ -168,7 +193,7 @@ func (i *Inbox) Missing(ctx context.Context, keys []string, f source.Filter) (mi
 	if name := i.Layout.ActiveInput; name != "" {
 		active = append(active, pg.Name(name)+" IS NOT FALSE")
 	}
-	err = i.viewed(ctx, nil, func(tx pgx.Tx, v view) error {
+	err = i.viewed(ctx, func(tx pgx.Tx, v view) error {
 		missing, err = pg.Values[string](ctx, tx, "SELECT k.key FROM "+byKeys+" WHERE ($3 OR r.key IS NOT NULL) AND NOT "+v.holds(f, active...),
 			i.ID, keys, i.Pipeline.Source.Contents == config.ContentsSnapshot)
 		return err
@@ -177,6 +202,7 @@ func (i *Inbox) Missing(ctx context.Context, keys []string, f source.Filter) (mi
 }
 
 // Ranges implements [source.Reader]. Before the first run, it only counts the origin's records.
+// Its limit is a subquery for the reason that [sqlc.Queries.InboxPage] gives.
 func (i *Inbox) Ranges(ctx context.Context, f source.Filter, limit config.Batch, each func(source.Selection, int) error) error {
 	if i.ID == 0 {
 		var rows int
@@ -194,12 +220,12 @@ func (i *Inbox) Ranges(ctx context.Context, f source.Filter, limit config.Batch,
 	}
 	for s := (source.Selection{Filter: f}); ; s.After = s.Last {
 		var ends []end
-		err := i.viewed(ctx, nil, func(tx pgx.Tx, v view) (err error) {
+		err := i.viewed(ctx, func(tx pgx.Tx, v view) (err error) {
 			ends, err = pg.Structs[end](ctx, tx, `
 				SELECT key, n FROM (
 					SELECT key, row_number() OVER w AS n, sum(size) OVER w AS total
 					FROM (SELECT r.key, r.size FROM georefresh.inbox_row r
-						WHERE r.pipeline_id = $1 AND r.key > coalesce($2, '') AND `+v.holds(f)+` ORDER BY r.key LIMIT $3) r
+						WHERE r.pipeline_id = $1 AND r.key > coalesce($2, '') AND `+v.holds(f)+` ORDER BY r.key LIMIT (SELECT $3::bigint)) r
 					WINDOW w AS (ORDER BY key ROWS UNBOUNDED PRECEDING)) r
 				WHERE n = 1 OR total <= $4::bigint ORDER BY n DESC LIMIT 1`, i.ID, s.After, limit.Rows, int64(limit.Bytes))
 			return err

@@ -41,7 +41,8 @@ func (m *merger) divide(ctx context.Context, chunk []*entry) (parts [][]*entry, 
 
 // stored returns a slot for each of a chunk's keys that the inbox has.
 func (m *merger) stored(ctx context.Context, chunk []*entry) (map[string]*slot, error) {
-	var keys, needed []string
+	var needed []string
+	keys := make([]string, 0, len(chunk))
 	for _, e := range chunk {
 		if keys = append(keys, e.key); m.needsStored(e) {
 			needed = append(needed, e.key)
@@ -95,6 +96,10 @@ func (m *merger) store(ctx context.Context, slots []*slot) error {
 			return err
 		}
 	}
+	changed, err := m.copyNew(ctx, changed)
+	if err != nil {
+		return err
+	}
 	if err := m.put(ctx, changed); err != nil {
 		return err
 	}
@@ -136,7 +141,7 @@ func (m *merger) rowsOf(slots []*slot) sqlc.PutInboxRowsParams {
 			e.problem = secret.Scrub(clean(e.problem + " (" + e.place.String() + ")"))
 		}
 		p.Keys, p.Seqs, p.Digests = append(p.Keys, s.Key), append(p.Seqs, s.Seq), append(p.Digests, s.Digest)
-		p.Gone, p.Keyless, p.Sizes = append(p.Gone, s.Gone), append(p.Keyless, e.keyless), append(p.Sizes, int32(len(s.values)+len(e.geometry)/2+len(e.raw)))
+		p.Gone, p.Keyless, p.Sizes = append(p.Gone, s.Gone), append(p.Keyless, e.keyless), append(p.Sizes, s.size())
 		p.Versions, p.Replayed = append(p.Versions, s.Version), append(p.Replayed, s.Replayed)
 		p.Vals, p.Geometries = append(p.Vals, s.values), append(p.Geometries, e.geometry)
 		p.Problems, p.Raws = append(p.Problems, e.problem), append(p.Raws, e.raw)
