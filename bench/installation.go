@@ -31,9 +31,11 @@ func (t *trial) install(db *database, settings string) (*installation, error) {
 }
 
 func (in *installation) configure(settings string) error {
-	head := fmt.Sprintf("database: ${DATABASE_URL}\ntask_queue: %s-%s\n", in.outcome.Measure, in.db.name)
+	head := fmt.Sprintf("database: ${DATABASE_URL}\ntask_queue: %s\n", in.taskQueue())
 	return os.WriteFile(in.file, []byte(head+settings+"\n"), 0o644)
 }
+
+func (in *installation) taskQueue() string { return in.outcome.Measure + "-" + in.db.name }
 
 // command returns a georefresh command that is yet to be run.
 func (in *installation) command(args ...string) *exec.Cmd {

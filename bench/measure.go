@@ -62,15 +62,26 @@ func (l *lab) take(ctx context.Context, m measure) outcome {
 	t := &trial{lab: l, dir: filepath.Join(l.dir, m.name), outcome: outcome{Measure: m.name}}
 	err := os.Mkdir(t.dir, 0o755)
 	if err == nil {
-		err = errors.Join(m.run(ctx, t), t.undo(ctx), os.RemoveAll(t.dir))
+		err = errors.Join(m.run(ctx, t), t.undo(ctx))
 	}
 	if reason, ok := errors.AsType[leftOut](err); ok {
 		t.outcome.LeftOut = string(reason)
 	} else if err != nil {
-		t.outcome.Error = err.Error()
+		t.outcome.Error = errors.Join(err, t.keepLogs()).Error()
 	}
+	_ = os.RemoveAll(t.dir) // or else it goes with the lab's
 	t.outcome.Seconds = time.Since(began).Seconds()
 	return t.outcome
+}
+
+// keepLogs copies those of the trial's processes to the folder of the results.
+func (t *trial) keepLogs() error {
+	logs, _ := filepath.Glob(filepath.Join(t.dir, "*.log"))
+	err := os.MkdirAll(t.out, 0o755)
+	for _, log := range logs {
+		err = errors.Join(err, write(t.out, t.outcome.Measure+"-"+filepath.Base(log), fileText(log)))
+	}
+	return err
 }
 
 // record adds an empty result to the outcome. A [race] does that by itself.

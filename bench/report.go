@@ -1,11 +1,8 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"text/tabwriter"
 )
@@ -15,17 +12,6 @@ type report struct {
 	Machine  machine   `json:"machine"`
 	Rows     int       `json:"rows"`
 	Outcomes []outcome `json:"outcomes"`
-}
-
-func (r report) save(dir string) error {
-	text, err := json.MarshalIndent(r, "", "  ")
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(dir, "results.json"), append(text, '\n'), 0o644)
 }
 
 func (r report) printHeading(w io.Writer) {
