@@ -27,8 +27,8 @@ func (r release) measure(ctx context.Context, t *trial) error {
 		return err
 	}
 	title, err := value[string](ctx, l.db, `
-		SELECT format('%s to %s: %s changes in %s rows', $1::text, $2::text, to_char((SELECT count(*) FROM changed), 'FM9,999,999'), to_char(count(*), 'FM9,999,999'))
-		FROM source`, r.from, r.to)
+		SELECT format('real %s: %s changes in %s rows', $1::text, to_char((SELECT count(*) FROM changed), 'FM9,999,999'), to_char(count(*), 'FM9,999,999'))
+		FROM source`, t.outcome.Measure)
 	if err != nil {
 		return err
 	}

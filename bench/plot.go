@@ -45,9 +45,9 @@ func (r report) plot() string {
 <title>georefresh beside the alternatives</title>
 <style>%s</style>
 <rect class="paper" width="100%%" height="100%%" rx="6"/>
-%s<text class="note" x="%d" y="%d">Bars are medians, and lines are ranges. Each panel has its own scale. %s.</text>
+%s<text class="note" x="%d" y="%d">Bars are medians, and lines are ranges. Each panel has its own scale.</text>
 </svg>
-`, width, height, plotStyle, &panels, plotMargin, height-plotMargin, html.EscapeString(r.Machine.Hardware))
+`, width, height, plotStyle, &panels, plotMargin, height-plotMargin)
 }
 
 func (r *result) hasRival() bool {
