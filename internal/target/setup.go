@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -112,9 +113,18 @@ func (t *Table) createTable() []string {
 		lines = append(lines, pg.Name(c.Name)+" "+c.Type)
 	}
 	return append([]string{
-		fmt.Sprintf("CREATE TABLE %s (\n\t%s,\n\tPRIMARY KEY %s\n)%s", t.Name(), strings.Join(lines, ",\n\t"), t.keyColumns(), t.partitionBy()),
+		fmt.Sprintf("CREATE TABLE %s (\n\t%s,\n\tPRIMARY KEY %s\n)%s", t.Name(), strings.Join(lines, ",\n\t"), t.keyColumns(), cmp.Or(t.partitionBy(), t.room())),
 		"COMMENT ON TABLE " + t.Name() + " IS " + pg.Literal(layout.OwnedComment),
 	}, t.strategyIndexes(nil)...)
+}
+
+// room leaves a tenth of each page free, for rows that may change. An update then stays
+// on its page, and one that leaves the shape alone touches no index.
+func (t *Table) room() string {
+	if t.Settings.Appends() {
+		return ""
+	}
+	return " WITH (fillfactor = 90)"
 }
 
 // key makes the key unique, so that a row can be found by it.

@@ -52,46 +52,6 @@ func (t *Table) layer(f source.Filter) string {
 	return "(" + sql + ")"
 }
 
-// size is the SQL for the bytes of the row t. It reads no TOAST data, so a
-// value that is not a string counts as it is stored, compressed or not.
-func (t *Table) size() string {
-	sql := "0::bigint"
-	for _, c := range t.Layout.Inputs {
-		measure := "pg_column_size"
-		if c.IsText() || c.Bare == "bytea" {
-			measure = "octet_length"
-		}
-		sql += fmt.Sprintf(" + coalesce(%s(t.%s), 0)", measure, pg.Name(c.Name))
-	}
-	return sql
-}
-
-// Fit implements [source.Reader].
-func (t *Table) Fit(ctx context.Context, keys []string, bytes config.Bytes) (n int, err error) {
-	err = t.Snapshot(ctx, func(tx pgx.Tx) error {
-		n, err = t.FitIn(ctx, tx, keys, bytes)
-		return err
-	})
-	return n, err
-}
-
-// FitIn is Fit within a snapshot.
-func (t *Table) FitIn(ctx context.Context, tx pgx.Tx, keys []string, bytes config.Bytes) (n int, err error) {
-	if len(keys) <= 1 || t.keysOnly() {
-		return len(keys), nil
-	}
-	join, args, err := t.lookup(ctx, tx, keys, source.Filter{})
-	if err != nil {
-		return 0, err
-	}
-	err = tx.QueryRow(ctx, fmt.Sprintf(`
-		SELECT coalesce(max(n), 1) FROM (
-			SELECT k.n, sum(%s) OVER (ORDER BY k.n) AS total
-			FROM unnest($1::text[]) WITH ORDINALITY k(key, n) %s) sized
-		WHERE total <= $%d::bigint`, t.size(), join, len(args)+1), append(args, int64(bytes))...).Scan(&n)
-	return n, t.Explain(err)
-}
-
 // Missing implements [source.Reader].
 func (t *Table) Missing(ctx context.Context, keys []string, f source.Filter) (missing []string, err error) {
 	err = t.Snapshot(ctx, func(tx pgx.Tx) error {
