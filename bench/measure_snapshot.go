@@ -71,7 +71,7 @@ func (f snapshotFormat) measure(ctx context.Context, t *trial) error {
 	}
 	for _, edition := range editions {
 		t.logf("  writing %s", file(edition))
-		if err := errors.Join(ogr2ogr(ctx, f.writing, []string{"-nln", "parcels", file(edition), "PG:" + db.url, edition}), backdate(file(edition), time.Hour)); err != nil {
+		if err := ogr2ogr(ctx, f.writing, []string{"-nln", "parcels", file(edition), db.forGDAL(), edition}); err != nil {
 			return err
 		}
 	}
@@ -117,7 +117,7 @@ func (f snapshotFormat) measure(ctx context.Context, t *trial) error {
 			name: overwrite,
 			run: func(ctx context.Context) error {
 				return ogr2ogr(ctx, f.reading, []string{"-overwrite", "-f", "PostgreSQL", "-nln", "overwritten",
-					"-lco", "GEOMETRY_NAME=geom", "-lco", "SPATIAL_INDEX=GIST", "--config", "PG_USE_COPY", "YES", "PG:" + db.url, file(latest)})
+					"-lco", "GEOMETRY_NAME=geom", "-lco", "SPATIAL_INDEX=GIST", "--config", "PG_USE_COPY", "YES", db.forGDAL(), file(latest)})
 			},
 			check: func(ctx context.Context) error { return db.requireSame(ctx, features(latest), features("overwritten")) },
 		}),
@@ -126,6 +126,11 @@ func (f snapshotFormat) measure(ctx context.Context, t *trial) error {
 		found.atMost(0.5, overwrite)
 	}
 	return err
+}
+
+func (db *database) forGDAL() string {
+	c := db.Config().ConnConfig
+	return fmt.Sprintf("PG:host=%s port=%d user=%s dbname=%s", c.Host, c.Port, c.User, c.Database)
 }
 
 // backdate makes a file old enough for a refresh to take it without waiting.
