@@ -56,57 +56,25 @@ func (a *Activities) Follow(ctx context.Context, in FollowInput) (FollowResult, 
 		}
 		term, end := a.term(ctx, in.Term)
 		defer end()
-		losses := follow.Losses{Earlier: in.Lost}
+		t := &taker{Activities: a, ref: in.Ref, losses: follow.Losses{Earlier: in.Lost}}
 		follower := follow.Follower{
 			Name: in.Run,
 			Load: func(ctx context.Context) (*pipeline.Pipeline, error) { return a.runtime.Load(ctx, in.Pipeline, in.UID) },
-			Take: func(ctx context.Context, p *pipeline.Pipeline, until time.Time) (follow.Outcome, error) {
-				return a.take(ctx, p, in.Ref, until, &losses, &result)
-			},
+			Take: t.take,
 		}
-		if err = follower.Run(ctx, term); err != nil || ctx.Err() != nil {
-			leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-			defer cancel()
+		err = follower.Run(ctx, term)
+		leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		if err != nil || ctx.Err() != nil {
 			_ = sqlc.New(p.DB).ResignFollower(leaving, p.State.ID, in.Run) // or else its claim runs out
 		}
-		if result.Lost = losses.Now; time.Now().Before(halfway) { // too short a term to forget the last
-			result.Lost += losses.Earlier
+		t.dropAhead(leaving, p)
+		result = t.sum
+		if result.Lost = t.losses.Now; time.Now().Before(halfway) { // too short a term to forget the last
+			result.Lost += t.losses.Earlier
 		}
 		return result, cmp.Or(err, ctx.Err())
 	})
-}
-
-// take applies the next change, and adds it to a result.
-func (a *Activities) take(ctx context.Context, p *pipeline.Pipeline, ref Ref, until time.Time, losses *follow.Losses, sum *FollowResult) (follow.Outcome, error) {
-	if err := a.rounds.Acquire(ctx, 1); err != nil {
-		return follow.Outcome{}, err
-	}
-	defer a.rounds.Release(1)
-
-	began := time.Now()
-	next, err := detect(ctx, p, ref, until, losses.Recent(p))
-	began = p.Metrics.Step("Detect", began)
-	if sum.BaselineDue = next.BaselineDue != ""; err != nil || sum.BaselineDue {
-		return follow.Outcome{Stop: true}, err
-	}
-	applied := ApplyResult{CaughtUp: next.CaughtUp}
-	if next.Change != 0 {
-		stage, err := transformChange(ctx, p, TransformInput{Ref: ref, Change: next.Change})
-		began = p.Metrics.Step("Transform", began)
-		if err == nil && stage.BatchKey != "" {
-			applied, err = applyStage(ctx, p, ApplyInput{Ref: ref, Change: next.Change, BatchKey: stage.BatchKey, Until: until})
-			p.Metrics.Step("Apply", began)
-		}
-		if err != nil {
-			return follow.Outcome{}, abandon(ctx, p, next.Change, err)
-		}
-		sum.Batches += min(applied.Batch, 1)
-		sum.Applied.add(applied)
-		if !applied.expiry {
-			losses.Add(applied.Deleted - applied.Inserted)
-		}
-	}
-	return follow.Outcome{Applied: applied.Batch != 0, CaughtUp: applied.CaughtUp}, a.invalidator.FindTiles(ctx, p)
 }
 
 // KeepPurging delivers dirty tiles to the caches as they come.

@@ -21,7 +21,7 @@ func (a *Activities) observe(ctx context.Context, name string, began time.Time, 
 		return
 	}
 	info, counters := activity.GetInfo(ctx), a.runtime.Metrics.Of(name)
-	step := info.ActivityType.Name
+	step, isAlong := stepName(ctx)
 	if info.TaskQueue != FollowQueue(a.runtime.Config().TaskQueue) { // those mostly wait, and time their own parts
 		counters.Step(step, began)
 	}
@@ -37,6 +37,7 @@ func (a *Activities) observe(ctx context.Context, name string, began time.Time, 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
 	switch q := sqlc.New(a.runtime.DB); {
+	case retried && isAlong: // as an activity of its own, it begins again at the first attempt
 	case retried:
 		_ = q.NoteRetry(ctx, sqlc.NoteRetryParams{Name: name, Step: step, Attempts: info.Attempt, Message: failure.Message(), RecentFor: retryShownFor})
 	case info.Attempt > 1:

@@ -19,6 +19,8 @@ type PrepareInput struct {
 	// Definition is the hash of the definition that the caller's file has.
 	Definition string `json:"definition,omitempty"`
 	Chain      Chain  `json:"chain,omitempty"`
+	// Detect takes the run's first Detect along.
+	Detect bool `json:"detect,omitempty"`
 }
 
 // PrepareResult is the result of Prepare.
@@ -39,11 +41,22 @@ type PrepareResult struct {
 	// If there are any upstream, nothing has been prepared yet.
 	Upstream   []string `json:"upstream,omitempty"`
 	Downstream []string `json:"downstream,omitempty"`
+
+	Detected *Outcome[DetectResult] `json:"detected,omitempty"`
 }
 
 // Prepare sets up the state schema, the capture and the target where they are
 // missing, and adopts an edited definition.
 func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (PrepareResult, error) {
+	result, err := a.prepare(ctx, in)
+	if err == nil && in.Detect && len(result.Upstream) == 0 && !result.Paused {
+		in.UID = result.UID
+		result.Detected = along(ctx, "Detect", a.Detect, DetectInput{Ref: in.Ref, Until: result.Now, Combine: true})
+	}
+	return result, err
+}
+
+func (a *Activities) prepare(ctx context.Context, in PrepareInput) (PrepareResult, error) {
 	return guard(ctx, a, in.Pipeline, func() (result PrepareResult, err error) {
 		defer func() { err = a.runtime.RemovedOr(ctx, in.Pipeline, in.UID, err) }()
 		upstream, downstream := in.Chain.of(a.runtime.Config(), in.Pipeline)

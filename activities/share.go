@@ -54,7 +54,8 @@ func (a *Activities) takeShare(ctx context.Context, pipeline string) (leave func
 	if len(file.Pipelines) == 1 || info.TaskQueue == FollowQueue(file.TaskQueue) { // following runs take turns in rounds
 		return func() {}, nil
 	}
-	kind := stepKind{pipeline: pipeline, step: info.ActivityType.Name}
+	step, _ := stepName(ctx)
+	kind := stepKind{pipeline: pipeline, step: step}
 	if info.WorkflowType != nil {
 		kind.workflow = info.WorkflowType.Name
 	}

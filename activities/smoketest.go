@@ -11,6 +11,8 @@ import (
 // SmokeTestInput is the input of SmokeTest.
 type SmokeTestInput struct {
 	Ref
+	// OnlyRows leaves the tiles to a later test.
+	OnlyRows bool `json:"only_rows,omitempty"`
 	// Last makes a stale tile an error.
 	Last bool `json:"last,omitempty"`
 	// Purged and Rollup are the earlier result's, when a stale tile is tested again.
@@ -33,12 +35,20 @@ type SmokeTestResult struct {
 // SmokeTest reads the rows just written back from the target, and fails unless
 // their count, validity and checksum are right. Then it fetches some of their tiles.
 func (a *Activities) SmokeTest(ctx context.Context, in SmokeTestInput) (SmokeTestResult, error) {
+	return a.smokeTest(ctx, in, nil)
+}
+
+// smokeTest keeps the tiles until purged is closed, unless that is nil.
+func (a *Activities) smokeTest(ctx context.Context, in SmokeTestInput, purged <-chan struct{}) (SmokeTestResult, error) {
 	return step(ctx, a, in.Ref, func(p *pipeline.Pipeline) (result SmokeTestResult, err error) {
-		if result.Batches, err = smoke.Test(ctx, p, in.Run); err != nil {
+		if result.Batches, err = smoke.Test(ctx, p, in.Run); err != nil || in.OnlyRows {
 			return result, err
 		}
+		if purged != nil {
+			<-purged
+		}
 		verdict, err := smoke.TestTiles(ctx, p, smoke.Purged{Rollup: in.Rollup, Batch: in.Purged})
-		if verdict.Untested != "" {
+		if verdict.Untested != "" && ctx.Err() == nil {
 			p.Log.Warn(verdict.Untested)
 			result.Warnings = []string{secret.Scrub(verdict.Untested)}
 		}

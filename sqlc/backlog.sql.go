@@ -46,7 +46,7 @@ func (q *Queries) AddChange(ctx context.Context, arg AddChangeParams) (int64, er
 }
 
 const backlogByID = `-- name: BacklogByID :one
-SELECT id, pipeline_id, generation, kind, filter, layer_rows, expected_deletes, deleted, opened_at, touched_at, purpose, reaches FROM georefresh.backlog WHERE id = $1
+SELECT id, pipeline_id, generation, kind, filter, layer_rows, expected_deletes, deleted, opened_at, touched_at, purpose, reaches, moved_by, moved_to FROM georefresh.backlog WHERE id = $1
 `
 
 func (q *Queries) BacklogByID(ctx context.Context, id int64) (Backlog, error) {
@@ -65,12 +65,14 @@ func (q *Queries) BacklogByID(ctx context.Context, id int64) (Backlog, error) {
 		&i.TouchedAt,
 		&i.Purpose,
 		&i.Reaches,
+		&i.MovedBy,
+		&i.MovedTo,
 	)
 	return i, err
 }
 
 const changeByID = `-- name: ChangeByID :one
-SELECT c.id, c.backlog_id, c.keys, c.after_key, c.last_key, c.size, c.slow, c.from_version, c.checkpoint, c.more, b.id, b.pipeline_id, b.generation, b.kind, b.filter, b.layer_rows, b.expected_deletes, b.deleted, b.opened_at, b.touched_at, b.purpose, b.reaches
+SELECT c.id, c.backlog_id, c.keys, c.after_key, c.last_key, c.size, c.slow, c.from_version, c.checkpoint, c.more, c.after_stage, b.id, b.pipeline_id, b.generation, b.kind, b.filter, b.layer_rows, b.expected_deletes, b.deleted, b.opened_at, b.touched_at, b.purpose, b.reaches, b.moved_by, b.moved_to
 FROM georefresh.change c JOIN georefresh.backlog b ON b.id = c.backlog_id
 WHERE c.id = $1
 `
@@ -94,6 +96,7 @@ func (q *Queries) ChangeByID(ctx context.Context, id int64) (ChangeByIDRow, erro
 		&i.Change.FromVersion,
 		&i.Change.Checkpoint,
 		&i.Change.More,
+		&i.Change.AfterStage,
 		&i.Backlog.ID,
 		&i.Backlog.PipelineID,
 		&i.Backlog.Generation,
@@ -106,6 +109,8 @@ func (q *Queries) ChangeByID(ctx context.Context, id int64) (ChangeByIDRow, erro
 		&i.Backlog.TouchedAt,
 		&i.Backlog.Purpose,
 		&i.Backlog.Reaches,
+		&i.Backlog.MovedBy,
+		&i.Backlog.MovedTo,
 	)
 	return i, err
 }
@@ -423,7 +428,7 @@ func (q *Queries) SetLayerRows(ctx context.Context, iD int64, layerRows int64) e
 
 const takeChange = `-- name: TakeChange :one
 DELETE FROM georefresh.change WHERE id = $1
-RETURNING id, backlog_id, keys, after_key, last_key, size, slow, from_version, checkpoint, more
+RETURNING id, backlog_id, keys, after_key, last_key, size, slow, from_version, checkpoint, more, after_stage
 `
 
 func (q *Queries) TakeChange(ctx context.Context, id int64) (Change, error) {
@@ -440,6 +445,7 @@ func (q *Queries) TakeChange(ctx context.Context, id int64) (Change, error) {
 		&i.FromVersion,
 		&i.Checkpoint,
 		&i.More,
+		&i.AfterStage,
 	)
 	return i, err
 }

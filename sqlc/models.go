@@ -21,6 +21,8 @@ type Backlog struct {
 	TouchedAt       time.Time
 	Purpose         string
 	Reaches         *time.Time
+	MovedBy         *int64
+	MovedTo         *int64
 }
 
 type Batch struct {
@@ -63,6 +65,7 @@ type Change struct {
 	FromVersion *int64
 	Checkpoint  []byte
 	More        bool
+	AfterStage  *int64
 }
 
 type DeadLetter struct {

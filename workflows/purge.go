@@ -27,18 +27,22 @@ func (r *run) invalidateMeanwhile(ctx workflow.Context) {
 	}
 }
 
-// settle waits for invalidateMeanwhile.
+// settle waits for the steps that run beside the batches.
 func (r *run) settle(ctx workflow.Context) {
 	if r.invalidating != nil {
 		_ = r.invalidating.Get(ctx, nil)
 	}
+	r.awaitReadBack(ctx)
+}
+
+func (r *run) invalidation(stale ...string) activities.InvalidateInput {
+	return activities.InvalidateInput{Ref: r.Ref, Budget: runBudget, Stale: stale, Count: !r.following}
 }
 
 // invalidate delivers what it can in a bounded time, and leaves the rest to
 // drainPurges. The stale caches get again what they were given before.
 func (r *run) invalidate(ctx workflow.Context, stale ...string) error {
-	in := activities.InvalidateInput{Ref: r.Ref, Budget: runBudget, Stale: stale, Count: !r.following}
-	left, err := call[activities.InvalidateResult](ctx, ordinary, steps.Invalidate, in)
+	left, err := take(ctx, &r.closed.Invalidated, ordinary, steps.Invalidate, r.invalidation(stale...))
 	r.purgeWait = left.Wait
 	r.Result.CachePurgeCount, r.Result.PurgesPending = left.DirtyTiles, left.Pending
 	r.warn(left.Failures...)

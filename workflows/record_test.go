@@ -39,6 +39,12 @@ var scenes = map[string]func(recorder){
 		r.insert(5, 64)
 		r.save("refresh-continuation", r.continuation(r.save("refresh-continued-as-new", r.refresh())))
 	},
+	"ahead": func(r recorder) {
+		r.configure("batch: {rows: 5000}")
+		r.Refresh("p")
+		r.Exec("INSERT INTO t (id) SELECT generate_series(5, 5005)")
+		r.save("refresh-reads-ahead", r.refresh())
+	},
 	"verify": func(r recorder) {
 		r.configure("batch: {rows: 2}")
 		r.Refresh("p")

@@ -27,7 +27,9 @@ type RefreshInput struct {
 // IncrementalRefresh brings a pipeline's target up to where its source was when
 // the run began, purges the tiles that changed, and checks what it wrote.
 func IncrementalRefresh(ctx workflow.Context, in RefreshInput) (Result, error) {
-	r, err := begin(ctx, in.Continued, activities.PrepareInput{Ref: activities.Ref{Pipeline: in.Pipeline}, Definition: in.Definition, Chain: chainOf(ctx, in)})
+	r, err := begin(ctx, in.Continued, activities.PrepareInput{
+		Ref: activities.Ref{Pipeline: in.Pipeline}, Definition: in.Definition, Chain: chainOf(ctx, in), Detect: !in.Follow,
+	})
 	if err != nil {
 		return Result{}, err
 	}
@@ -50,12 +52,12 @@ func (r *run) catchUp(ctx workflow.Context) error {
 			return errHistoryFull
 		}
 		r.report(ctx, "detecting changes")
-		next, err := call[activities.DetectResult](ctx, ordinary, steps.Detect, activities.DetectInput{Ref: r.Ref, Until: r.Until})
+		next, err := take(ctx, &r.detected, ordinary, steps.Detect, activities.DetectInput{Ref: r.Ref, Until: r.Until, Combine: !r.following})
 		if err != nil {
 			return err
 		}
 		r.Result.LastBatch = max(r.Result.LastBatch, next.LastBatch)
-		r.Result.Paused = next.Paused
+		r.Result.Paused, r.combines = next.Paused, next.Combine
 
 		switch {
 		case next.CaughtUp:
@@ -69,31 +71,12 @@ func (r *run) catchUp(ctx workflow.Context) error {
 				return err
 			}
 		case next.Change != 0:
-			r.Progress.Total = max(r.Progress.Total, r.Progress.Done+max(next.Pending, int64(next.Keys)))
-			r.report(ctx, "applying changes")
-			r.LooseEnds = true // an Apply may commit though its run is cancelled
-			applied, err := applyChange(ctx, r.Ref, next.Change, r.Until)
-			if err != nil {
+			if caughtUp, err := r.applyChanges(ctx, next); err != nil || caughtUp {
 				return err
 			}
-			r.Progress.Done += int64(next.Keys)
-			if r.add(applied); applied.CaughtUp {
-				return nil
-			}
-			r.invalidateMeanwhile(ctx)
 		}
 	}
 	return nil
-}
-
-// applyChange takes one change through Transform and Apply. If another run
-// gets there first, it returns no batch, and that is no error.
-func applyChange(ctx workflow.Context, ref activities.Ref, change int64, until time.Time) (activities.ApplyResult, error) {
-	stage, err := call[activities.TransformResult](ctx, ordinary, steps.Transform, activities.TransformInput{Ref: ref, Change: change})
-	if err != nil || stage.BatchKey == "" {
-		return activities.ApplyResult{}, err
-	}
-	return call[activities.ApplyResult](ctx, ordinary, steps.Apply, activities.ApplyInput{Ref: ref, Change: change, BatchKey: stage.BatchKey, Until: until})
 }
 
 // baseline reads the whole source, in a child whose fixed ID keeps two runs from both doing so.

@@ -9,8 +9,11 @@ import (
 	"github.com/georefresh/georefresh/activities"
 )
 
-// afterReindex waits for a run's own Reindex, and leaves what is left of it to finishReindex.
+// afterReindex waits for a run's own Reindex, if it has one, and leaves what is left of it to finishReindex.
 func (r *run) afterReindex(ctx workflow.Context, reindexing workflow.Future) error {
+	if reindexing == nil {
+		return nil
+	}
 	var done activities.ReindexResult
 	if err := reindexing.Get(ctx, &done); err != nil || !done.Unfinished {
 		return err

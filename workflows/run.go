@@ -40,10 +40,20 @@ type state struct {
 type run struct {
 	state
 	invalidating workflow.Future // the Invalidate that runs beside the batches, if any
+	readingBack  workflow.Future // likewise, the SmokeTest of their rows
+	misread      error           // what such a test has found
+	unread       int             // the keys applied since it began
 	purgeWait    time.Duration   // until a pending purge may be tried
 	following    bool
 	// aside is set for a run that does not ask the capture, so that its success ends no earlier failure.
 	aside bool
+
+	// combines is set once Detect has echoed the run's wish for it, which no history of an earlier
+	// release has. The run then reads ahead, and takes its closing steps in one activity.
+	combines bool
+	// detected and closed are the steps that Prepare and CloseRun have taken along.
+	detected *activities.Outcome[activities.DetectResult]
+	closed   activities.CloseRunResult
 }
 
 // open returns a run with a state, which it starts if that is fresh.
@@ -69,7 +79,7 @@ func begin(ctx workflow.Context, continued *state, prepare activities.PrepareInp
 	}
 	prepare.Run = r.Ref.Run
 	ready, err := r.prepare(ctx, prepare)
-	r.Ref.UID, r.Until, r.LooseEnds = ready.UID, ready.Now, ready.LooseEnds
+	r.Ref.UID, r.Until, r.LooseEnds, r.detected = ready.UID, ready.Now, ready.LooseEnds, ready.Detected
 	r.Result.LastBatch, r.Result.Paused, r.ByFile = ready.LastBatch, ready.Paused, ready.ByFile
 	r.Result.PartitionsDropped = int64(ready.Dropped)
 	r.warn(ready.Warnings...)
@@ -106,22 +116,30 @@ func (r *run) end(ctx workflow.Context, failure error) (Result, error) {
 
 // close takes every closing step, and returns the first error among them.
 func (r *run) close(ctx workflow.Context) error {
-	r.report(ctx, "purging tiles")
+	r.report(ctx, "purging tiles and smoke-testing")
+	if r.combines { // whatever it has not done, for any reason, is done below
+		in := activities.CloseRunInput{InvalidateInput: r.invalidation(), Succeeded: r.succeeds(r.misread)}
+		r.closed, _ = call[activities.CloseRunResult](ctx, long, steps.CloseRun, in)
+	}
 	// Side by side, so that a reindex never delays fresh tiles.
-	reindexing := start(ctx, ordinary, steps.Reindex, activities.ReindexInput{Ref: r.Ref})
+	var reindexing workflow.Future
+	if !r.closed.Compact {
+		reindexing = start(ctx, ordinary, steps.Reindex, activities.ReindexInput{Ref: r.Ref})
+	}
 	invalidateErr := r.invalidate(ctx)
 	reindexErr := r.afterReindex(ctx, reindexing)
-
-	r.report(ctx, "smoke-testing")
-	return r.prune(ctx, errors.Join(r.smokeTest(ctx), invalidateErr, reindexErr))
+	return r.prune(ctx, errors.Join(r.smokeTest(ctx), r.misread, invalidateErr, reindexErr))
 }
 
 // prune is the last of the closing steps. failure is what the others have met.
 func (r *run) prune(ctx workflow.Context, failure error) error {
-	pruned, err := call[activities.PruneResult](ctx, long, steps.Prune, activities.PruneInput{Ref: r.Ref, Succeeded: failure == nil && !r.Result.Paused && !r.aside})
+	pruned, err := take(ctx, &r.closed.Pruned, long, steps.Prune, activities.PruneInput{Ref: r.Ref, Succeeded: r.succeeds(failure)})
 	r.Result.LastBatch = max(r.Result.LastBatch, pruned.LastBatch)
 	return errors.Join(failure, err)
 }
+
+// succeeds reports whether the run ends an earlier run's failure.
+func (r *run) succeeds(failure error) bool { return failure == nil && !r.Result.Paused && !r.aside }
 
 // A history of this many events is continued as new, long before Temporal would ask for it.
 const maxHistory = 1000

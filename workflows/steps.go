@@ -39,6 +39,16 @@ func call[R any](ctx workflow.Context, timeout time.Duration, step, input any) (
 	return result, err
 }
 
+// take is call, unless an earlier activity has taken the step along. That outcome serves once.
+func take[R any](ctx workflow.Context, along **activities.Outcome[R], timeout time.Duration, step, input any) (R, error) {
+	outcome := *along
+	if outcome == nil {
+		return call[R](ctx, timeout, step, input)
+	}
+	*along = nil
+	return outcome.Get()
+}
+
 // asChild returns the context for a child that ends with its parent.
 func asChild(ctx workflow.Context, ref activities.Ref, id, job string) workflow.Context {
 	return workflow.WithChildOptions(ctx, childOptions(ref, id, job))

@@ -54,6 +54,15 @@ var errRepeat = errors.New("repeated")
 // key is unique even where people reuse a workflow ID.
 func Key(workflowID string, stage int64) string { return fmt.Sprintf("%s/%d", workflowID, stage) }
 
+// StageOf returns the number of the stage that a batch key names.
+func StageOf(key string) (int64, error) {
+	stage, err := strconv.ParseInt(key[strings.LastIndex(key, "/")+1:], 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("the batch key %q has no stage number: %w", key, err)
+	}
+	return stage, nil
+}
+
 // batch is what the steps share.
 type batch struct {
 	Job
@@ -82,9 +91,9 @@ type batch struct {
 // Run applies the stage. It returns the batch's record, whose number is 0 if the
 // stage held nothing that counts. A repeated Run returns the first one's record.
 func (j Job) Run(ctx context.Context) (sqlc.Batch, error) {
-	stage, err := strconv.ParseInt(j.Key[strings.LastIndex(j.Key, "/")+1:], 10, 64)
+	stage, err := StageOf(j.Key)
 	if err != nil {
-		return sqlc.Batch{}, fmt.Errorf("the batch key %q has no stage number: %w", j.Key, err)
+		return sqlc.Batch{}, err
 	}
 	b := &batch{Job: j, firstLoad: j.Pipeline.Baseline == sqlc.BaselineLoading, review: gate.NewReview(j.Config.Gates)}
 	err = j.commit(ctx, func(tx pgx.Tx) error {
@@ -145,6 +154,7 @@ func (b *batch) claim(ctx context.Context, stage int64) error {
 	if b.backlog, err = b.q.BacklogByID(ctx, b.change.BacklogID); err != nil {
 		return err
 	}
+	b.followEarlierStage()
 
 	now, err := b.q.PipelineByID(ctx, b.Pipeline.ID)
 	switch {

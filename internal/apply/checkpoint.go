@@ -21,7 +21,19 @@ func moveCheckpoint(ctx context.Context, b *batch) error {
 	case b.change.FromVersion == nil:
 		return nil
 	}
-	return MoveCheckpoint(ctx, b.q, b.backlog, *b.change.FromVersion, b.change.Checkpoint, b.change.More)
+	from := *b.change.FromVersion
+	if err := MoveCheckpoint(ctx, b.q, b.backlog, from, b.change.Checkpoint, b.change.More); err != nil || !b.change.More {
+		return err
+	}
+	return b.q.NoteMove(ctx, b.stage.Number, from+1, b.backlog.ID)
+}
+
+// followEarlierStage gives a change that was read ahead the version to move on from, if the stage
+// that it follows is the last of the backlog to have committed. Otherwise it keeps one that no checkpoint has.
+func (b *batch) followEarlierStage() {
+	if after, last := b.change.AfterStage, b.backlog.MovedBy; after != nil && last != nil && *after == *last {
+		b.change.FromVersion = b.backlog.MovedTo
+	}
 }
 
 // MoveCheckpoint moves a pipeline's checkpoint by compare-and-swap, and returns

@@ -35,6 +35,8 @@ type Next struct {
 	Keys   int
 	// Pending is the size of a backlog of several batches, where it was counted.
 	Pending int64
+	// More is set if the capture's backlog goes on beyond the change.
+	More bool
 
 	CaughtUp bool
 	// BaselineDue says why the whole source must be read first.
@@ -149,7 +151,7 @@ func fromCapture(ctx context.Context, p *pipeline.Pipeline, run pipeline.Run, re
 		}
 	}
 
-	next.Keys = len(page.Keys)
+	next.Keys, next.More = len(page.Keys), page.More
 	if err := heed(ctx, p, source.Lag{Changes: max(next.Pending, int64(next.Keys))}); err != nil {
 		return next, err
 	}

@@ -65,7 +65,8 @@ func Abandon(ctx context.Context, p *pipeline.Pipeline, id int64) error {
 		} else if err != nil {
 			return err
 		}
-		if _, err := q.TakeChange(ctx, id); err != nil {
+		// One that was read ahead must not take with it the change before, which may be yet to commit.
+		if _, err := q.TakeChange(ctx, id); err != nil || row.Change.AfterStage != nil {
 			return err
 		}
 		return q.DropBacklog(ctx, row.Backlog.ID)

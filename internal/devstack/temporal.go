@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"syscall"
 
@@ -16,15 +17,21 @@ import (
 	"github.com/georefresh/georefresh"
 )
 
+// quick is more than the file's one value for each flag can say. Flags replace that value, so it is repeated.
+var quick = []string{
+	"history.transferProcessorMaxPollRPS=2000",
+	// The worker that schedules an activity gets it in the answer, if it has room.
+	"system.enableActivityEagerExecution=true",
+	"matching.numTaskqueueReadPartitions=1",
+	"matching.numTaskqueueWritePartitions=1",
+}
+
 // forManyQueues suits tests, each of which has its own task queues. The server would
-// otherwise keep metrics on each of their partitions for as long as it runs, which takes a gigabyte.
+// otherwise keep metrics on each of them for as long as it runs, which takes a gigabyte.
 var forManyQueues = []string{
-	"history.transferProcessorMaxPollRPS=2000", // the file's, which these flags replace
 	"metrics.breakdownByTaskQueue=false",
 	"metrics.breakdownByPartition=false",
 	"metrics.breakdownByBuildID=false",
-	"matching.numTaskqueueReadPartitions=1",
-	"matching.numTaskqueueWritePartitions=1",
 }
 
 func (s *Stack) startTemporal(ctx context.Context, opts Options) error {
@@ -48,12 +55,14 @@ func (s *Stack) startTemporal(ctx context.Context, opts Options) error {
 			s.UIAddress = address(ports[1])
 			args = append(args, "--ui-port", strconv.Itoa(ports[1]))
 		}
+		// A power cut may then cost Temporal its last steps, which are safe to take again.
+		dynamic, synchronous := quick, "NORMAL"
 		if opts.NoSync {
-			// A flag replaces the file's value, so that one is repeated.
-			args = append(args, "--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=OFF")
-			for _, setting := range forManyQueues {
-				args = append(args, "--dynamic-config-value", setting)
-			}
+			dynamic, synchronous = slices.Concat(quick, forManyQueues), "OFF"
+		}
+		args = append(args, "--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous="+synchronous)
+		for _, setting := range dynamic {
+			args = append(args, "--dynamic-config-value", setting)
 		}
 		cmd := exec.Command(s.TemporalCLI, args...)
 		cmd.Env = environWithout("TEMPORAL_") // those describe some other server

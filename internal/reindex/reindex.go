@@ -115,10 +115,21 @@ func measure(ctx context.Context, p *pipeline.Pipeline) ([]Index, error) {
 // Run rebuilds the indexes that the pipeline's policy calls for, and drops the
 // leftovers of interrupted attempts.
 func Run(ctx context.Context, p *pipeline.Pipeline, limits Limits) (Result, error) {
+	return run(ctx, p, limits, byPolicy(p))
+}
+
+// Due reports whether Run has anything to do.
+func Due(ctx context.Context, p *pipeline.Pipeline) (bool, error) {
+	due, err := dueIndexes(ctx, p, byPolicy(p))
+	return len(due) > 0, err
+}
+
+// byPolicy returns nil while backpressure puts all rebuilding off.
+func byPolicy(p *pipeline.Pipeline) func(Index) bool {
 	if p.State.Pressure == config.Degrade {
-		return Result{}, nil
+		return nil
 	}
-	return run(ctx, p, limits, func(i Index) bool { return p.Config.Reindex == config.ReindexAlways || i.Bloated() })
+	return func(i Index) bool { return p.Config.Reindex == config.ReindexAlways || i.Bloated() }
 }
 
 // One is Run for the index of that name, if it is bloated.
@@ -126,19 +137,18 @@ func One(ctx context.Context, p *pipeline.Pipeline, name string, limits Limits) 
 	return run(ctx, p, limits, func(i Index) bool { return i.Name == name && i.Bloated() })
 }
 
-func run(ctx context.Context, p *pipeline.Pipeline, limits Limits, chosen func(Index) bool) (result Result, err error) {
-	if p.Config.Reindex == config.ReindexNever || p.State.Baseline != sqlc.BaselineDone {
-		return result, nil
+func dueIndexes(ctx context.Context, p *pipeline.Pipeline, chosen func(Index) bool) ([]Index, error) {
+	if chosen == nil || p.Config.Reindex == config.ReindexNever || p.State.Baseline != sqlc.BaselineDone {
+		return nil, nil
 	}
 	indexes, err := measure(ctx, p)
-	if err != nil {
+	return slices.DeleteFunc(indexes, func(i Index) bool { return !i.Leftover && !chosen(i) }), err
+}
+
+func run(ctx context.Context, p *pipeline.Pipeline, limits Limits, chosen func(Index) bool) (result Result, err error) {
+	due, err := dueIndexes(ctx, p, chosen)
+	if err != nil || len(due) == 0 {
 		return result, err
-	}
-	due := slices.DeleteFunc(indexes, func(i Index) bool {
-		return !i.Leftover && !chosen(i)
-	})
-	if len(due) == 0 {
-		return result, nil
 	}
 	if result, err = rebuild(ctx, p, due, limits); err != nil {
 		return result, err

@@ -30,6 +30,9 @@ func Every(p *pipeline.Pipeline) time.Duration { return min(p.Config.Retention, 
 // Stages deletes the stages that are of no more use.
 func Stages(ctx context.Context, p *pipeline.Pipeline) error {
 	q := sqlc.New(p.DB)
+	if err := q.DeleteStrandedChanges(ctx, p.State.ID); err != nil {
+		return err
+	}
 	if err := q.VoidUselessStages(ctx, p.State.ID, stageLife); err != nil {
 		return err
 	}
