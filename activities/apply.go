@@ -75,9 +75,13 @@ func (a *Activities) Apply(ctx context.Context, in ApplyInput) (ApplyResult, err
 }
 
 func applyStage(ctx context.Context, p *pipeline.Pipeline, in ApplyInput) (ApplyResult, error) {
+	return applyWith(ctx, p, in, nil)
+}
+
+func applyWith(ctx context.Context, p *pipeline.Pipeline, in ApplyInput, direct apply.Direct) (ApplyResult, error) {
 	b, err := apply.Job{
 		DB: p.DB, Config: p.Config, Target: p.Target, Pipeline: p.State, Definition: p.Hash,
-		Key: in.BatchKey, RunID: in.Run, Rereads: p.Capture.Rereads(), Survey: survey(p),
+		Key: in.BatchKey, RunID: in.Run, Rereads: p.Capture.Rereads(), Survey: survey(p), Direct: direct,
 	}.Run(ctx)
 	switch {
 	case errors.Is(err, apply.ErrPaused):
@@ -88,15 +92,19 @@ func applyStage(ctx context.Context, p *pipeline.Pipeline, in ApplyInput) (Apply
 	case err != nil:
 		return ApplyResult{}, err
 	}
-	result := ApplyResult{
-		Batch: b.Number, Inserted: b.Inserted, Updated: b.Updated, Deleted: b.Deleted, Unchanged: b.Unchanged,
-		Clean: b.Clean, Repaired: b.Repaired, Snapped: b.Snapped, Quarantined: b.Quarantined, Shed: b.Shed,
-		Late: b.Late, PastKeep: b.PastKeep,
-	}
+	result := countsOf(b)
 	result.Warnings, result.expiry = gateWarnings(p, b), b.Kind == sqlc.KindExpiry
 	if err := retention.Stages(ctx, p); err != nil || in.Until.IsZero() {
 		return result, err
 	}
 	result.CaughtUp, err = backlog.CaughtUp(ctx, p, in.Until)
 	return result, err
+}
+
+func countsOf(b sqlc.Batch) ApplyResult {
+	return ApplyResult{
+		Batch: b.Number, Inserted: b.Inserted, Updated: b.Updated, Deleted: b.Deleted, Unchanged: b.Unchanged,
+		Clean: b.Clean, Repaired: b.Repaired, Snapped: b.Snapped, Quarantined: b.Quarantined, Shed: b.Shed,
+		Late: b.Late, PastKeep: b.PastKeep,
+	}
 }

@@ -2,11 +2,14 @@ package activities
 
 import (
 	"context"
+	"sync"
 
 	"github.com/georefresh/georefresh/internal/backlog"
 	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/fault"
+	"github.com/georefresh/georefresh/internal/load"
 	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/internal/smoke"
 	"github.com/georefresh/georefresh/internal/source"
 	"github.com/georefresh/georefresh/sqlc"
 )
@@ -71,6 +74,9 @@ type ListRangesResult struct {
 	All bool `json:"all,omitempty"`
 	// FirstLoad is set if the target was empty. Its batches dirty no tiles.
 	FirstLoad bool `json:"first_load,omitempty"`
+	// Direct is set if the changes are for LoadRanges, which needs LastBatch.
+	Direct    bool  `json:"direct,omitempty"`
+	LastBatch int64 `json:"last_batch,omitempty"`
 	// Gone is set if another run has finished the plan, or a new baseline has overtaken it.
 	Gone   bool `json:"gone,omitempty"`
 	Paused bool `json:"paused,omitempty"`
@@ -90,13 +96,20 @@ func listRanges(ctx context.Context, p *pipeline.Pipeline, plan int64) (ListRang
 	left, err := backlog.Remaining(ctx, p, plan, rangesAtOnce)
 	return ListRangesResult{
 		Changes: left.Changes, Parallel: p.Config.Backfill.Parallel, RowsLeft: left.Rows, All: left.All,
-		FirstLoad: p.State.Baseline == sqlc.BaselineLoading, Gone: left.Gone, Paused: p.State.Paused,
+		FirstLoad: p.State.Baseline == sqlc.BaselineLoading, Direct: load.Suits(p), LastBatch: p.State.LastBatch,
+		Gone: left.Gone, Paused: p.State.Paused,
 	}, err
 }
 
 // FinishBackfill builds the spatial index after a first load, runs ANALYZE, and marks a baseline as done.
 func (a *Activities) FinishBackfill(ctx context.Context, in PlanInput) error {
 	_, err := step(ctx, a, in.Ref, func(p *pipeline.Pipeline) (struct{}, error) {
+		if p.State.Baseline == sqlc.BaselineLoading {
+			// The index is built on one core, so the others can read the load back meanwhile.
+			var reading sync.WaitGroup
+			defer reading.Wait()
+			reading.Go(func() { _ = smoke.PassLoad(ctx, p) }) // or else SmokeTest does
+		}
 		return struct{}{}, backlog.Finish(ctx, p, in.Plan, in.run(ctx))
 	})
 	return err

@@ -86,6 +86,70 @@ func (q *Queries) BatchByNumber(ctx context.Context, pipelineID int32, number in
 	return i, err
 }
 
+const batchesOfWorkflow = `-- name: BatchesOfWorkflow :many
+SELECT pipeline_id, number, key, run, kind, definition, checkpoint, inserted, updated, deleted, unchanged, clean, repaired, snapped, quarantined, checksum, dirty_tiles, smoke_failure, duration_ms, applied_at, warnings, staged_at, reported, late, past_keep, shed FROM georefresh.batch
+WHERE pipeline_id = $1 AND number > $2 AND run = $3 AND starts_with(key, $4::text || '/')
+`
+
+type BatchesOfWorkflowParams struct {
+	PipelineID int32
+	Since      int64
+	Run        string
+	WorkflowID string
+}
+
+func (q *Queries) BatchesOfWorkflow(ctx context.Context, arg BatchesOfWorkflowParams) ([]Batch, error) {
+	rows, err := q.db.Query(ctx, batchesOfWorkflow,
+		arg.PipelineID,
+		arg.Since,
+		arg.Run,
+		arg.WorkflowID,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Batch
+	for rows.Next() {
+		var i Batch
+		if err := rows.Scan(
+			&i.PipelineID,
+			&i.Number,
+			&i.Key,
+			&i.Run,
+			&i.Kind,
+			&i.Definition,
+			&i.Checkpoint,
+			&i.Inserted,
+			&i.Updated,
+			&i.Deleted,
+			&i.Unchanged,
+			&i.Clean,
+			&i.Repaired,
+			&i.Snapped,
+			&i.Quarantined,
+			&i.Checksum,
+			&i.DirtyTiles,
+			&i.SmokeFailure,
+			&i.DurationMs,
+			&i.AppliedAt,
+			&i.Warnings,
+			&i.StagedAt,
+			&i.Reported,
+			&i.Late,
+			&i.PastKeep,
+			&i.Shed,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const countLetters = `-- name: CountLetters :one
 SELECT count(*) FROM georefresh.dead_letter WHERE pipeline_id = $1
 `

@@ -27,6 +27,19 @@ func (q *Queries) DropLetters(ctx context.Context, pipelineID int32, every bool,
 	return count, err
 }
 
+const hasLettersBefore = `-- name: HasLettersBefore :one
+SELECT EXISTS (
+    SELECT FROM georefresh.dead_letter l, georefresh.backlog b
+    WHERE l.pipeline_id = $1 AND b.id = $2 AND l.failed_at < b.opened_at)
+`
+
+func (q *Queries) HasLettersBefore(ctx context.Context, pipelineID int32, backlogID int64) (bool, error) {
+	row := q.db.QueryRow(ctx, hasLettersBefore, pipelineID, backlogID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 const lettersAfter = `-- name: LettersAfter :many
 SELECT key, reason, rejected FROM georefresh.dead_letter WHERE pipeline_id = $1
   AND left(key, 400) >= left($2::text, 400) AND (left(key, 400), key) > (left($2::text, 400), $2::text)

@@ -38,6 +38,8 @@ type Job struct {
 	Rereads bool
 	// Survey, if set, shows the gates the rest of a backlog that has been held.
 	Survey func(context.Context, sqlc.Backlog) *gate.Review
+	// Direct, if set, fills the batch in place of Transform.
+	Direct Direct
 }
 
 // Outcomes other than a commit. Nothing has been written, and nothing is lost:
@@ -75,6 +77,7 @@ type batch struct {
 	backlog sqlc.Backlog
 	// firstLoad is set for a range of a first load, which shares the lock with the other ranges.
 	firstLoad bool
+	loaded    Loaded
 	// trial is set where the target's stand-in is written.
 	trial  bool
 	review *gate.Review
@@ -114,7 +117,7 @@ func (j Job) Run(ctx context.Context) (sqlc.Batch, error) {
 	switch {
 	case isHeld:
 		return sqlc.Batch{}, b.placeHold(ctx, held)
-	case errors.Is(err, ErrLost), errors.Is(err, ErrPaused):
+	case errors.Is(err, ErrLost), errors.Is(err, ErrPaused), errors.Is(err, ErrDeclined):
 		if voidErr := q.VoidStage(ctx, stage); voidErr != nil {
 			return sqlc.Batch{}, voidErr
 		}

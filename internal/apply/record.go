@@ -18,6 +18,8 @@ func (b *batch) tally(ctx context.Context) (sqlc.TallyRow, error) {
 	if b.rereading() {
 		counts.Unchanged, counts.PastKeep = 0, 0
 	}
+	counts.Inserted += b.loaded.Rows
+	counts.Clean += b.loaded.Rows
 	return counts, err
 }
 
@@ -34,7 +36,8 @@ func record(ctx context.Context, b *batch) error {
 		return err
 	}
 	next, err := b.q.NextBatch(ctx, sqlc.NextBatchParams{
-		ID: b.Pipeline.ID, ActiveRows: totals.ActiveRows, StoredRows: totals.StoredRows, Checksum: totals.Checksum,
+		ID: b.Pipeline.ID, ActiveRows: totals.ActiveRows + b.loaded.Rows, StoredRows: totals.StoredRows + b.loaded.Rows,
+		Checksum: totals.Checksum + b.loaded.Checksum, // which wraps round, as in the database
 	})
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ type step func(context.Context, *batch) error
 
 // steps is the transaction, in order. A new concern is a file with its step, and a line here.
 var steps = []step{
+	loadDirectly,
 	compare,
 	leaveUndelivered,
 	keepFirstRows,

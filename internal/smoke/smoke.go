@@ -29,7 +29,7 @@ func Test(ctx context.Context, p *pipeline.Pipeline, run string) (int, error) {
 	var tested, loads []int64
 	for _, b := range batches {
 		tested = append(tested, b.Number)
-		if b.Kind == sqlc.KindLoad && b.Definition == p.State.Definition {
+		if isLoad(p, b) {
 			loads = append(loads, b.Number)
 		} else if err := judge(ctx, p, []int64{b.Number}, func(tx pgx.Tx, _ sqlc.Pipeline) (string, error) { return testBatch(ctx, tx, p, b) }); err != nil {
 			return 0, err
@@ -70,22 +70,6 @@ func judge(ctx context.Context, p *pipeline.Pipeline, batches []int64, test func
 		return fmt.Errorf("reading back from %s: %w", p.Layout.Target, err)
 	}
 	return sqlc.New(p.DB).RecordSmokeTest(ctx, failure, p.State.ID, batches)
-}
-
-// testLoad holds the whole table against the running totals, since a first load keeps no versions.
-func testLoad(ctx context.Context, tx pgx.Tx, p *pipeline.Pipeline, state sqlc.Pipeline) (string, error) {
-	totals, err := p.Target.Scan(ctx, tx, true)
-	switch {
-	case err != nil:
-		return "", err
-	case totals.Active != state.ActiveRows:
-		return fmt.Sprintf("it has %d active rows, and %d were written", totals.Active, state.ActiveRows), nil
-	case totals.Invalid > 0:
-		return fmt.Sprintf("%d rows have an invalid geometry", totals.Invalid), nil
-	case totals.Checksum != state.Checksum:
-		return "its checksum is not that of the rows that were written", nil
-	}
-	return "", nil
 }
 
 // missing is the problem of a row that is not there.

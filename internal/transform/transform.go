@@ -115,6 +115,22 @@ func (j Job) Try(ctx context.Context, tx pgx.Tx) error {
 	return j.stage(ctx, tx, sqlc.TrialRows, 0, rows)
 }
 
+// StageIn adds rows that the caller has read to a stage, within the caller's transaction.
+func (j Job) StageIn(ctx context.Context, tx pgx.Tx, number int64, rows []source.Row) error {
+	landed, err := j.land(ctx, tx, 0, func(each func(source.Row) error) error {
+		for _, row := range rows {
+			if err := each(row); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return j.stage(ctx, tx, sqlc.StageRows, number, landed)
+}
+
 // open numbers the stage and takes the source's snapshot under one lock. So a
 // higher number always means a later read, which is how Apply knows which of
 // two versions of a row is the newer.

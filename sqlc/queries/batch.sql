@@ -7,6 +7,10 @@ VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $
 -- name: BatchByKey :one
 SELECT * FROM georefresh.batch WHERE pipeline_id = $1 AND key = $2;
 
+-- name: BatchesOfWorkflow :many
+SELECT * FROM georefresh.batch
+WHERE pipeline_id = @pipeline_id AND number > @since AND run = @run AND starts_with(key, @workflow_id::text || '/');
+
 -- name: BatchByNumber :one
 SELECT * FROM georefresh.batch WHERE pipeline_id = $1 AND number = $2;
 

@@ -25,3 +25,8 @@ WITH dropped AS (
 keyless AS (
     DELETE FROM georefresh.inbox_row i USING dropped d WHERE i.pipeline_id = @pipeline_id AND i.keyless AND i.key = d.key COLLATE "C")
 SELECT count(*) FROM dropped;
+
+-- name: HasLettersBefore :one
+SELECT EXISTS (
+    SELECT FROM georefresh.dead_letter l, georefresh.backlog b
+    WHERE l.pipeline_id = @pipeline_id AND b.id = @backlog_id AND l.failed_at < b.opened_at);

@@ -39,7 +39,7 @@ func Ingredients(ctx context.Context, db *pgxpool.Pool, settings config.Source) 
 		if _, err := tx.Conn().PgConn().Prepare(ctx, "", query, nil); err != nil {
 			return err
 		}
-		oids, err := pg.Values[uint32](ctx, tx, locked)
+		oids, err := pg.Values[uint32](ctx, tx, pg.Locked)
 		if err != nil {
 			return err
 		}

@@ -10,9 +10,6 @@ import (
 	"github.com/georefresh/georefresh/internal/pg"
 )
 
-// locked is a query of the users' relations that this transaction has locks on.
-const locked = `SELECT relation FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'relation' AND relation >= 16384`
-
 // Snapshot runs fn on one snapshot of the source.
 //
 // TRUNCATE and table rewrites leave an older snapshot with no rows at all, so a
@@ -32,12 +29,8 @@ func (t *Table) steadily(ctx context.Context, fn func(pgx.Tx) error) func(pgx.Tx
 		if err := fn(tx); err != nil || t.IsTable() && t.Pipeline.Source.Where == "" {
 			return err
 		}
-		// The column is as the snapshot saw it, and the function tells the present.
-		// A relation that it does not see at all was made since, and has looked empty.
 		var name string
-		err := tx.QueryRow(ctx, `
-			SELECT oid::regclass::text FROM (`+locked+`) l(oid) LEFT JOIN pg_class c USING (oid)
-			WHERE c.oid IS NULL OR relkind = 'r' AND relfilenode <> pg_relation_filenode(oid)`).Scan(&name)
+		err := tx.QueryRow(ctx, pg.Rewritten).Scan(&name)
 		if errors.Is(err, pgx.ErrNoRows) {
 			return nil
 		} else if err != nil {
