@@ -8,21 +8,22 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/georefresh/georefresh/internal/layer"
+	"github.com/georefresh/georefresh/internal/outbox"
 	"github.com/georefresh/georefresh/sqlc"
 )
 
 // shapesSQL selects the shapes of the delta's rows that look different, given what
 // tiles carry as $1. It is not in sqlc, since a trial reads it without inserting it.
-const shapesSQL = `
-SELECT nullif(before, after) AS old_geom, after AS new_geom,
-	before IS NOT NULL AND after IS NOT NULL AND NOT properties_differ AS geometry_only
+var shapesSQL = outbox.Pack(`
+SELECT n, nullif(before, after) AS old_geom, after AS new_geom,
+	before IS NOT NULL AND after IS NOT NULL AND NOT properties_differ AS geometry_only, ` + outbox.Packable("old_geom", "new_geom") + ` AS packable
 FROM (
-	SELECT CASE WHEN old_active THEN old_geom END AS before, CASE WHEN new_active THEN new_geom END AS after,
+	SELECT n, old_geom, new_geom, CASE WHEN old_active THEN old_geom END AS before, CASE WHEN new_active THEN new_geom END AS after,
 		CASE WHEN $1::integer[] IS NULL THEN old_vals IS DISTINCT FROM new_vals ELSE EXISTS (
 			SELECT FROM unnest($1::integer[]) i WHERE old_vals[i] IS DISTINCT FROM new_vals[i]) END AS properties_differ
 	FROM georefresh_delta WHERE op IN ('insert', 'update', 'delete')) d
 WHERE before IS DISTINCT FROM after
-   OR after IS NOT NULL AND ($1::integer[] IS NULL OR properties_differ)`
+   OR after IS NOT NULL AND ($1::integer[] IS NULL OR properties_differ)`)
 
 // fillOutbox notes the old and new shapes of the rows that now look different.
 // A first load ends in one purge of the whole layer instead.

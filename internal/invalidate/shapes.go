@@ -1,40 +1,50 @@
 package invalidate
 
 import (
+	"bytes"
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/twpayne/go-geom"
-	"github.com/twpayne/go-geom/encoding/wkb"
-	"github.com/twpayne/go-geom/encoding/wkbcommon"
+	"github.com/twpayne/go-geom/encoding/ewkb"
 
 	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/layer"
+	"github.com/georefresh/georefresh/internal/outbox"
 	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/tile"
 )
 
-const plainTypes = `('ST_Point', 'ST_LineString', 'ST_Polygon', 'ST_MultiPoint', 'ST_MultiLineString', 'ST_MultiPolygon')`
-
-// shapes selects the old and new shapes of a subquery, and whether only their difference
-// matters. It is not in sqlc, whose queries would hold all the rows in memory at once.
+// shapes selects the old and new shapes of a subquery, whether they are packs, and whether only their
+// difference matters. It is not in sqlc, whose queries would hold all the rows in memory at once.
 var shapes = `
-SELECT ` + inDegrees("before") + `, ` + inDegrees("after") + `,
-	geometry_only AND ST_GeometryType(before) IN ` + plainTypes + ` AND ST_GeometryType(after) IN ` + plainTypes + `
-FROM (SELECT old_geom::geometry AS before, new_geom::geometry AS after, geometry_only FROM (%s) s OFFSET 0) s`
+SELECT ` + inDegrees("old") + `, ` + inDegrees("new") + `, packed,
+	geometry_only AND (packed OR ` + plain("old") + ` AND ` + plain("new") + `) IS TRUE
+FROM (
+	SELECT *, ` + outbox.IsPack("coalesce(new_head, old_head)") + ` AS packed
+	FROM (SELECT old_geom, new_geom, geometry_only, substr(old_geom, 1, 18) AS old_head, substr(new_geom, 1, 18) AS new_head FROM (%s) s OFFSET 0) s
+	OFFSET 0) s`
 
-// inDegrees is the SQL for a column's WKB in longitude and latitude, or NULL if it is empty.
+// plain is the SQL for whether the old or new shape is of points, lines or polygons.
+func plain(side string) string {
+	return fmt.Sprintf("get_byte(%[1]s_head, 4 - 3 * get_byte(%[1]s_head, 0)) < 7", side)
+}
+
+// inDegrees is the SQL for the old or new shape's EWKB in longitude and latitude. PostGIS does not parse what is so already.
 // A curve or a surface stands as a box round it, since renderers differ in how they draw it.
-func inDegrees(column string) string {
-	return fmt.Sprintf(`ST_AsBinary(ST_Force2D(ST_Transform(CASE
-		WHEN %[1]s IS NULL OR ST_IsEmpty(%[1]s) THEN NULL
-		WHEN ST_GeometryType(%[1]s) IN %[2]s THEN %[1]s
-		WHEN ST_AsText(%[1]s, 0) ~ 'CIRCULAR|CURVE|SURFACE|TIN|TRIANGLE' -- at any depth of a collection
-		THEN ST_Segmentize(ST_Envelope(%[1]s), greatest(ST_XMax(%[1]s) - ST_XMin(%[1]s), ST_YMax(%[1]s) - ST_YMin(%[1]s), 1e-6) / 16)
-		ELSE %[1]s END, 4326)))`, column, plainTypes)
+func inDegrees(side string) string {
+	return fmt.Sprintf(`CASE
+		WHEN %[1]s_geom IS NULL OR (packed OR %[2]s) AND substr(%[1]s_head, 6, 4) = E'\\xe6100000' AND get_bit(%[1]s_head, 37) = 1 THEN %[1]s_geom
+		ELSE (SELECT ST_Force2D(ST_Transform(CASE
+			WHEN ST_IsEmpty(g) THEN NULL
+			WHEN packed OR %[2]s THEN g
+			WHEN ST_AsText(g, 0) ~ 'CIRCULAR|CURVE|SURFACE|TIN|TRIANGLE' -- at any depth of a collection
+			THEN ST_Segmentize(ST_Envelope(g), greatest(ST_XMax(g) - ST_XMin(g), ST_YMax(g) - ST_YMin(g), 1e-6) / 16)
+			ELSE g END, 4326))::bytea FROM (SELECT %[1]s_geom::geometry AS g OFFSET 0) parsed)
+		END`, side, plain(side))
 }
 
 // addShapes marks a committed batch's tiles.
@@ -51,22 +61,19 @@ func Mark(ctx context.Context, l *layer.Layer, db pg.DB, set *tile.Set, query st
 		return err
 	}
 	var (
-		oldBytes, newBytes       []byte
-		geometryOnly, unreadable bool
+		before, after                    pgtype.DriverBytes
+		packed, geometryOnly, unreadable bool
 	)
-	_, err = pgx.ForEachRow(rows, []any{&oldBytes, &newBytes, &geometryOnly}, func() error {
-		before, oldErr := decode(oldBytes)
-		after, newErr := decode(newBytes)
-		err := errors.Join(oldErr, newErr)
-		switch {
-		case err != nil:
-			unreadable = true
-		case geometryOnly && l.Tiles.Dirty == config.DirtyExact:
-			set.AddChange(before, after)
-		default:
-			set.Add(before)
-			set.Add(after)
-		}
+	_, err = pgx.ForEachRow(rows, []any{&before, &after, &packed, &geometryOnly}, func() error {
+		err := eachPair(before, after, packed, func(before, after geom.T) {
+			if geometryOnly && l.Tiles.Dirty == config.DirtyExact {
+				set.AddChange(before, after)
+			} else {
+				set.Add(before)
+				set.Add(after)
+			}
+		})
+		unreadable = err != nil
 		return err
 	})
 	if unreadable || fault.OfRow(err) {
@@ -77,10 +84,26 @@ func Mark(ctx context.Context, l *layer.Layer, db pg.DB, set *tile.Set, query st
 	return err
 }
 
-// decode returns nil for NULL.
-func decode(data []byte) (geom.T, error) {
-	if data == nil {
-		return nil, nil
+// eachPair decodes a row's old and new shape, or each pair of its packs. A side that is NULL gives nil.
+func eachPair(before, after []byte, packed bool, visit func(before, after geom.T)) error {
+	const header = 13 // of a collection with an SRID
+	sides := [2]*bytes.Buffer{bytes.NewBuffer(before), bytes.NewBuffer(after)}
+	if packed {
+		sides[0].Next(header)
+		sides[1].Next(header)
 	}
-	return wkb.Unmarshal(data, wkbcommon.WKBOptionEmptyPointHandling(wkbcommon.EmptyPointHandlingNaN))
+	for sides[0].Len()+sides[1].Len() > 0 {
+		var pair [2]geom.T
+		for i, side := range sides {
+			if side.Len() == 0 {
+				continue
+			}
+			var err error
+			if pair[i], err = ewkb.Read(side); err != nil {
+				return err
+			}
+		}
+		visit(pair[0], pair[1])
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package tile
 
 import (
+	"math"
 	"reflect"
 	"slices"
 
@@ -24,16 +25,18 @@ func (s *Set) AddChange(before, after geom.T) {
 
 // markChange reports whether it has marked all that it should.
 func (s *Set) markChange(before, after geom.T) bool {
-	was, is := pathsOf(before), pathsOf(after)
-	// Shapes that are equal here differ in a way that cannot be placed, such as their heights.
-	if reflect.TypeOf(before) != reflect.TypeOf(after) || !slices.EqualFunc(was, is, path.resembles) ||
-		slices.EqualFunc(was, is, path.equals) {
+	if reflect.TypeOf(before) != reflect.TypeOf(after) || !hasPaths(before) || !hasPaths(after) {
 		return false
 	}
 	oldBounds, _ := boundsOf(before.FlatCoords(), before.Stride())
 	newBounds, _ := boundsOf(after.FlatCoords(), after.Stride())
 	bounds := oldBounds.union(newBounds)
 	if s.grid.dwarfs(bounds) {
+		return false
+	}
+	was, is := pathsOf(before), pathsOf(after)
+	// Shapes that are equal here differ in a way that cannot be placed, such as their heights.
+	if !slices.EqualFunc(was, is, path.resembles) || slices.EqualFunc(was, is, path.equals) {
 		return false
 	}
 	s.extend(bounds)
@@ -63,8 +66,9 @@ func (s *Set) markChange(before, after geom.T) bool {
 // dwarfs reports whether a box in degrees is under a quarter of the smallest tile
 // across. Comparing shapes so small takes longer than marking them, and spares next to no tile.
 func (g Grid) dwarfs(b box) bool {
-	from, to := project(b.minX, b.maxY), project(b.maxX, b.minY)
-	return max(to.x-from.x, to.y-from.y) < 0.25/float64(int(1)<<g.MaxZoom)
+	// Mercator stretches a height by the secant of its latitude.
+	height := (b.maxY - b.minY) / math.Cos(min(math.Abs(b.minY+b.maxY)/2, 90)*math.Pi/180)
+	return max(b.maxX-b.minX, height) < 0.25*360/float64(int(1)<<g.MaxZoom)
 }
 
 // changedEdges returns the edges that only one of two paths has, with the new ones

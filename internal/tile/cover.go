@@ -1,5 +1,7 @@
 package tile
 
+import "strings"
+
 // Patch is a tile, and if it is Deep, also all tiles under it.
 type Patch struct {
 	Tile
@@ -46,18 +48,24 @@ func (t *tree) cover(r ref, at Tile, depth int, yield func(Patch) bool) bool {
 }
 
 // Tag returns the patch's cache tag, such as roads/3/4/2, or roads/3/4/2/all for a deep one.
-func (p Patch) Tag(layer string) string {
+func (p Patch) Tag(layer string) string { return string(p.appendTag(nil, layer)) }
+
+func (p Patch) appendTag(b []byte, layer string) []byte {
+	b = p.appendName(append(append(b, layer...), '/'))
 	if p.Deep {
-		return layer + "/" + p.String() + "/all"
+		b = append(b, "/all"...)
 	}
-	return layer + "/" + p.String()
+	return b
 }
 
-// Tags returns the cache tags of all patches that have t.
-func (t Tile) Tags(layer string) []string {
-	tags := []string{Patch{Tile: t}.Tag(layer)}
+// AppendTags appends the cache tags of all patches that have t, with spaces between them.
+func (t Tile) AppendTags(b []byte, layer string) []byte {
+	b = Patch{Tile: t}.appendTag(b, layer)
 	for up := range t.Z + 1 {
-		tags = append(tags, Patch{Tile{t.Z - up, t.X >> up, t.Y >> up}, true}.Tag(layer))
+		b = Patch{Tile{t.Z - up, t.X >> up, t.Y >> up}, true}.appendTag(append(b, ' '), layer)
 	}
-	return tags
+	return b
 }
+
+// Tags lists the tags of [Tile.AppendTags].
+func (t Tile) Tags(layer string) []string { return strings.Fields(string(t.AppendTags(nil, layer))) }

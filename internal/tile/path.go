@@ -21,6 +21,15 @@ type path struct {
 	vertices []point
 }
 
+// hasPaths reports whether g is of lines or polygons, and has a vertex.
+func hasPaths(g geom.T) bool {
+	switch g.(type) {
+	case *geom.LineString, *geom.MultiLineString, *geom.Polygon, *geom.MultiPolygon:
+		return len(g.FlatCoords()) > 0
+	}
+	return false
+}
+
 // pathsOf lists the paths of lines and polygons. Other types have none.
 func pathsOf(g geom.T) (paths []path) {
 	start := 0

@@ -1,7 +1,6 @@
 package tile
 
 import (
-	"math"
 	"slices"
 
 	"github.com/twpayne/go-geom"
@@ -67,7 +66,13 @@ func (s *Set) addPart(g geom.T, start int, ends []int, polygon bool) {
 		return
 	}
 	s.extend(b)
+	if len(ends) > 1 || !s.markBox(b) {
+		s.trace(flat, stride, start, ends, polygon)
+	}
+}
 
+// trace marks a part by its edges.
+func (s *Set) trace(flat []float64, stride, start int, ends []int, polygon bool) {
 	edges := slices.Grow(s.edges[:0], (len(flat)-start)/stride)
 	for i, end := range ends {
 		first := len(edges)
@@ -103,16 +108,30 @@ func (s *Set) appendPath(edges []edge, flat []float64, stride int, ring bool) []
 
 func boundsOf(flat []float64, stride int) (b box, finite bool) {
 	b = box{flat[0], flat[1], flat[0], flat[1]}
-	for i := stride; i < len(flat); i += stride {
-		b = b.union(box{flat[i], flat[i+1], flat[i], flat[i+1]})
+	var zero float64 // until it meets a NaN or an infinity
+	for i := 0; i < len(flat); i += stride {
+		x, y := flat[i], flat[i+1]
+		zero += 0*x + 0*y
+		// These are faster than min and max, which mind NaN and the sign of zero.
+		if x < b.minX {
+			b.minX = x
+		} else if x > b.maxX {
+			b.maxX = x
+		}
+		if y < b.minY {
+			b.minY = y
+		} else if y > b.maxY {
+			b.maxY = y
+		}
 	}
-	// A NaN spreads through min and max, and fails every comparison.
-	const limit = math.MaxFloat64
-	return b, box{-limit, -limit, limit, limit}.covers(b)
+	return b, zero == 0
 }
 
 // extend widens the bounds. It must come before the marking of the same shape.
 func (s *Set) extend(b box) {
+	if !s.Empty() && s.bounds.covers(b) {
+		return
+	}
 	clamp := func(v, limit float64) float64 { return min(max(v, -limit), limit) }
 	b = box{clamp(b.minX, 180), clamp(b.minY, 90), clamp(b.maxX, 180), clamp(b.maxY, 90)}
 	if !s.Empty() {

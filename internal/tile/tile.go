@@ -20,10 +20,13 @@ type Tile struct{ Z, X, Y int }
 
 // String returns "z/x/y".
 func (t Tile) String() string {
-	b := make([]byte, 0, len("24/16777215/16777215"))
+	return string(t.appendName(make([]byte, 0, len("24/16777215/16777215"))))
+}
+
+func (t Tile) appendName(b []byte) []byte {
 	b = append(strconv.AppendInt(b, int64(t.Z), 10), '/')
 	b = append(strconv.AppendInt(b, int64(t.X), 10), '/')
-	return string(strconv.AppendInt(b, int64(t.Y), 10))
+	return strconv.AppendInt(b, int64(t.Y), 10)
 }
 
 // child returns quadrant q of t: north-west, north-east, south-west, south-east.

@@ -8,6 +8,10 @@ const (
 	workPerEdgeZoom = 64
 )
 
+// worlds has the centres of this world and its neighbours. Some renderers draw across longitude 180
+// into the buffer of the far side, so the worlds to the west and east are marked onto this one.
+var worlds = [...]float64{0.5, -0.5, 1.5}
+
 // A figure is what gets marked: the tiles that its edges touch and, if it is
 // solid, those that they wind round. It need not be one shape's outline, but
 // the edges of a solid figure must form closed loops.
@@ -39,7 +43,7 @@ type tracer struct {
 	stopped bool
 }
 
-// mark is the only way in which a figure's tiles enter the set.
+// mark adds a figure's tiles to the set.
 func (s *Set) mark(f figure) {
 	if len(f.edges) == 0 {
 		return
@@ -59,9 +63,7 @@ func (s *Set) mark(f figure) {
 	for {
 		t.work -= int64(len(f.edges)) * int64(s.tree.depth+1) * workPerEdgeZoom
 		t.stopped = false
-		// Some renderers draw across longitude 180 into the buffer of the far
-		// side, so the worlds to the west and east are marked onto this one.
-		for _, x := range [...]float64{0.5, -0.5, 1.5} {
+		for _, x := range worlds {
 			outside := cell{zoom: -1, centre: point{-2, 0.5}, near: every}
 			s.tree.root = t.visit(s.tree.root, &outside, point{x, 0.5}, 1)
 		}
