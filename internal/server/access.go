@@ -8,33 +8,43 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/georefresh/georefresh/internal/config"
 )
 
 // public lets the pages of the allowed origins read what next serves.
 func (s *Server) public(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		h, settings := w.Header(), s.runtime.Config().Serve
-		// With any origin allowed, the answer does not depend on who asks, so caches keep one copy.
-		if settings.AnyOrigin() {
-			h.Set("Access-Control-Allow-Origin", "*")
-		} else if h.Add("Vary", "Origin"); settings.Allows(r.Header.Get("Origin")) {
-			h.Set("Access-Control-Allow-Origin", r.Header.Get("Origin"))
-		}
-		h.Set("Access-Control-Expose-Headers", "ETag, Georefresh-Batch, Georefresh-Thinned")
-		h.Set("X-Content-Type-Options", "nosniff")
-		switch r.Method {
-		case http.MethodGet, http.MethodHead:
+		if admit(w, r, s.runtime.Config().Serve) {
 			next.ServeHTTP(w, r)
-		case http.MethodOptions:
-			h.Set("Access-Control-Allow-Methods", "GET, HEAD")
-			h.Set("Access-Control-Allow-Headers", "*, Authorization")
-			h.Set("Access-Control-Max-Age", "86400")
-			w.WriteHeader(http.StatusNoContent)
-		default:
-			h.Set("Allow", "GET, HEAD, OPTIONS")
-			refuse(w, http.StatusMethodNotAllowed, "this can only be read")
 		}
 	})
+}
+
+// admit sets the headers of a public route, and answers all but a request to read.
+func admit(w http.ResponseWriter, r *http.Request, settings config.Serve) (reads bool) {
+	h := w.Header()
+	// With any origin allowed, the answer does not depend on who asks, so caches keep one copy.
+	if settings.AnyOrigin() {
+		h.Set("Access-Control-Allow-Origin", "*")
+	} else if h.Add("Vary", "Origin"); settings.Allows(r.Header.Get("Origin")) {
+		h.Set("Access-Control-Allow-Origin", r.Header.Get("Origin"))
+	}
+	h.Set("Access-Control-Expose-Headers", "ETag, Georefresh-Batch, Georefresh-Thinned")
+	h.Set("X-Content-Type-Options", "nosniff")
+	switch r.Method {
+	case http.MethodGet, http.MethodHead:
+		return true
+	case http.MethodOptions:
+		h.Set("Access-Control-Allow-Methods", "GET, HEAD")
+		h.Set("Access-Control-Allow-Headers", "*, Authorization")
+		h.Set("Access-Control-Max-Age", "86400")
+		w.WriteHeader(http.StatusNoContent)
+	default:
+		h.Set("Allow", "GET, HEAD, OPTIONS")
+		refuse(w, http.StatusMethodNotAllowed, "this can only be read")
+	}
+	return false
 }
 
 // serveLive checks the origin itself, since browsers leave that to the server for a WebSocket.

@@ -57,15 +57,23 @@ func unchanged(r *http.Request, etag string, rendered time.Time) bool {
 		}
 		return false
 	}
-	since, err := http.ParseTime(r.Header.Get("If-Modified-Since"))
+	text := r.Header.Get("If-Modified-Since")
+	if text == "" {
+		return false
+	}
+	since, err := http.ParseTime(text)
 	return err == nil && since.After(rendered)
 }
 
 func takesGzip(r *http.Request) (takes bool) {
 	for offer := range strings.SplitSeq(strings.ToLower(strings.Join(r.Header.Values("Accept-Encoding"), ",")), ",") {
-		coding, weight, _ := strings.Cut(offer, ";")
-		q, err := strconv.ParseFloat(strings.TrimPrefix(strings.TrimSpace(weight), "q="), 64)
-		switch wanted := err != nil || q > 0; strings.TrimSpace(coding) {
+		coding, weight, weighted := strings.Cut(offer, ";")
+		wanted := true
+		if weighted {
+			q, err := strconv.ParseFloat(strings.TrimPrefix(strings.TrimSpace(weight), "q="), 64)
+			wanted = err != nil || q > 0
+		}
+		switch strings.TrimSpace(coding) {
 		case "gzip":
 			return wanted
 		case "*":

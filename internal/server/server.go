@@ -105,7 +105,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
 	route := func(pattern, name string, h http.Handler) { mux.Handle(pattern, s.metrics.count(name, h)) }
-	route("/tiles/{layer}/{z}/{x}/{file}", "tile", s.public(http.HandlerFunc(s.serveTile)))
+	route("/tiles/{layer}/{z}/{x}/{file}", "tile", http.HandlerFunc(s.serveTile))
 	route("/tiles/{file}", "tilejson", s.public(http.HandlerFunc(s.serveTileJSON)))
 	route("/tiles/", "tile", s.public(http.HandlerFunc(noSuchTile)))
 	route("/live", "live", http.HandlerFunc(s.serveLive))

@@ -12,6 +12,10 @@ import (
 )
 
 func (s *Server) serveTile(w http.ResponseWriter, r *http.Request) {
+	settings := s.runtime.Config().Serve // only once, since it looks at the file
+	if !admit(w, r, settings) {
+		return
+	}
 	y, isTile := strings.CutSuffix(r.PathValue("file"), ".mvt")
 	if !isTile || r.URL.RawPath != "" { // no purge would find a needlessly escaped URL
 		noSuchTile(w, r)
@@ -39,10 +43,15 @@ func (s *Server) serveTile(w http.ResponseWriter, r *http.Request) {
 	if got.Thinned {
 		h.Set("Georefresh-Thinned", "true")
 	}
-	tags := at.Tags(got.state.Layer.Name)
-	h.Set("Surrogate-Key", strings.Join(tags, " "))
-	h.Set("Cache-Tag", strings.Join(tags, ","))
-	setLifetimes(h, s.runtime.Config().Serve, got.keep)
+	tags := at.AppendTags(make([]byte, 0, 1024), got.state.Layer.Name)
+	h.Set("Surrogate-Key", string(tags))
+	for i, c := range tags {
+		if c == ' ' { // which no layer's name has
+			tags[i] = ','
+		}
+	}
+	h.Set("Cache-Tag", string(tags))
+	setLifetimes(h, settings, got.keep)
 	send(w, r, got)
 }
 

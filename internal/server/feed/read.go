@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/georefresh/georefresh/internal/pg"
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/render"
 	"github.com/georefresh/georefresh/internal/tile"
@@ -76,8 +77,13 @@ func (f *Feed) readPage(ctx context.Context) (more bool, err error) {
 		from = f.State()
 	}
 	next := *from
-	rows, err := sqlc.New(f.db).ReadFeed(ctx, sqlc.ReadFeedParams{
-		PipelineID: next.Layer.outbox, After: next.Batch, Entries: pageEntries, Bytes: pageBytes, Caches: f.liveAfter,
+	var rows []sqlc.ReadFeedRow
+	// Every request for a tile waits for this query, and planning it takes longer than running it.
+	err = pg.Planned(ctx, f.db, func(db pg.DB) (err error) {
+		rows, err = sqlc.New(db).ReadFeed(ctx, sqlc.ReadFeedParams{
+			PipelineID: next.Layer.outbox, After: next.Batch, Entries: pageEntries, Bytes: pageBytes, Caches: f.liveAfter,
+		})
+		return err
 	})
 	if err != nil {
 		return false, err
