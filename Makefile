@@ -11,6 +11,8 @@ GOLANGCI_LINT ?= $(BIN)/golangci-lint
 PACKAGES      ?= ./...
 LENGTH        ?= 20m
 SEED          ?= 1
+PLATFORMS     ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+VERSION       ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 
 $(BIN)/golangci-lint: TOOL := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 $(BIN)/sqlc:          TOOL := github.com/sqlc-dev/sqlc/cmd/sqlc@v1.31.1
@@ -29,13 +31,25 @@ NODE_MODULES := web/node_modules/.package-lock.json
 MAPLIBRE     := $(addprefix web/maplibre/,LICENSE.txt maplibre-gl.mjs maplibre-gl-worker.mjs maplibre-gl.css)
 
 .NOTPARALLEL:
-.PHONY: help build demo test bench soak soak-mutants lint generate maplibre programs
+.PHONY: help build dist demo test bench soak soak-mutants lint generate maplibre programs
 
 help: ## list these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
 
 build: maplibre ## build bin/georefresh
 	go build -o bin/georefresh ./cmd/georefresh
+
+dist: maplibre ## build static archives for Linux and macOS into dist/; takes PLATFORMS and VERSION
+	@rm -rf dist
+	@set -e; for platform in $(PLATFORMS); do \
+		name=georefresh-$(VERSION)-$$platform; echo dist/$$name.tar.gz; \
+		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} \
+			go build -trimpath -tags=timetzdata -ldflags='-s -X main.release=$(VERSION)' -o dist/$$name/georefresh ./cmd/georefresh; \
+		git archive HEAD README.md docs examples deploy temporal-dev.yml | tar -x -C dist/$$name; \
+		tar -czf dist/$$name.tar.gz -C dist $$name; \
+		rm -r dist/$$name; \
+	done
+	@cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) *.tar.gz >SHA256SUMS
 
 demo: build ## refresh real data on a local PostGIS and Temporal, until Ctrl-C
 	exec bin/georefresh demo $(DEMOFLAGS)

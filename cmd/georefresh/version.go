@@ -10,6 +10,9 @@ import (
 	"github.com/spf13/cobra"
 )
 
+// release is set by `make dist`.
+var release string
+
 func versionCommand(a *app) *cobra.Command {
 	return a.reports(&cobra.Command{
 		Use:   "version",
@@ -23,7 +26,7 @@ func versionCommand(a *app) *cobra.Command {
 				Platform string `json:"platform"`
 			}{Version: "(devel)", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 			if info, ok := debug.ReadBuildInfo(); ok {
-				build.Version = cmp.Or(info.Main.Version, build.Version)
+				build.Version = cmp.Or(release, info.Main.Version, build.Version)
 				for _, setting := range info.Settings {
 					if setting.Key == "vcs.revision" {
 						build.Commit = setting.Value

@@ -30,7 +30,7 @@ func TestALocalSourceIsStagedAsARemoteOneIs(t *testing.T) {
 		"reprojected": {"table: a, geometry: geom, srid: 4326, where: x <> 3", "target: {table: live.t, srid: 3857}", "transform: {extent: [-10, -10, 50, 50]}"},
 		"assumed":     {"table: a, geometry: geom, srid: 27700", "transform: {exclude: [globe]}"},
 		"geography":   {"table: a, geometry: globe", "transform: {snap: 0.1}"},
-		"computed":    {`table: a, geometry: "ST_Point(x, x, 4326)"`, "transform: {exclude: [geom, globe]}"},
+		"computed":    {`table: a, geometry: "ST_Point(x, x, 4326)"`, "transform: {exclude: [globe]}"},
 		"a bad value": {"table: a, geometry: geom", "transform: {expressions: {part: 1 / (x - 7)}}"},
 		"a key twice": {"table: twice, key: [id], capture: watermark, updated_at: x"},
 	} {
