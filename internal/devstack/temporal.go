@@ -55,8 +55,7 @@ func (s *Stack) startTemporal(ctx context.Context, opts Options) error {
 			s.UIAddress = address(ports[1])
 			args = append(args, "--ui-port", strconv.Itoa(ports[1]))
 		}
-		// A power cut may then cost Temporal its last steps, which are safe to take again.
-		dynamic, synchronous := quick, "NORMAL"
+		dynamic, synchronous := quick, "FULL"
 		if opts.NoSync {
 			dynamic, synchronous = slices.Concat(quick, forManyQueues), "OFF"
 		}
