@@ -39,9 +39,14 @@ func (k Key) Compare(alias, operator, value string) string {
 	return fmt.Sprintf("(%s) %s (%s)", k.Columns(alias), operator, k.Typed(value))
 }
 
-// Whole is the SQL for "no part of the row's key is NULL".
+// Whole is the SQL for "no part of the row's key is NULL". The planner has statistics for this form.
+// It would take a function such as num_nulls to pass few rows, and scan the table for each page of keys.
 func (k Key) Whole(alias string) string {
-	return "num_nulls(" + k.Columns(alias) + ") = 0"
+	sql := "true"
+	for _, c := range k { // IS NOT NULL would look inside a composite value
+		sql += " AND " + alias + "." + Name(c.Name) + " IS DISTINCT FROM NULL"
+	}
+	return "(" + sql + ")"
 }
 
 // Partial is the opposite of Whole. An index can serve it for a key of one column.

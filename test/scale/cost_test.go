@@ -48,6 +48,18 @@ func TestCostFollowsTheChange(t *testing.T) {
 	}
 }
 
+func TestABaselineReadsEachRowAFewTimes(t *testing.T) {
+	t.Parallel()
+	const rows = 20_000
+	r := rig.New(t)
+	r.Exec(createT)
+	r.Exec("INSERT INTO t SELECT i, 'n' || i, spot(i) FROM generate_series(1, $1::integer) i", rows)
+	r.Exec("ANALYZE t")
+	r.Configure("p: {source: {table: t}, target: {table: live.t}, batch: {rows: 1000}}")
+	// Once to cut the ranges and once to load them, in the index and in the table. A scan for each range would add 20.
+	require.LessOrEqual(t, measure(r, "the baseline", rows).source, int64(6*rows))
+}
+
 // reads counts the tuples that were read from a table, and the entries from its indexes.
 type reads struct{ source, target int64 }
 
