@@ -1,5 +1,5 @@
-// Package load takes the ranges of a first load from a table in the target's own
-// database straight to the target, within Apply's transaction.
+// Package load takes the ranges of a first load from a table or an inbox in the
+// target's own database straight to the target, within Apply's transaction.
 //
 // One statement writes the plainly good rows, and adds up their checksum. The others
 // are staged as ever. Where anything else stands in the way, the range is declined

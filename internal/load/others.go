@@ -1,7 +1,6 @@
 package load
 
 import (
-	"bytes"
 	"context"
 
 	"github.com/jackc/pgx/v5"
@@ -27,11 +26,8 @@ func (l loader) stageOthers(ctx context.Context, tx pgx.Tx, keys []string) error
 		if row.Values == nil {
 			return decline("a row has gone meanwhile")
 		}
-		kept := source.Row{Key: row.Key, Vertices: bytes.Clone(row.Vertices), Problem: row.Problem}
-		for _, value := range row.Values {
-			kept.Values, size = append(kept.Values, bytes.Clone(value)), size+len(value)
-		}
-		if rows = append(rows, kept); size > othersBytes {
+		kept, bytes := row.Clone()
+		if rows, size = append(rows, kept), size+bytes; size > othersBytes {
 			return decline("too much of it is not plain")
 		}
 		return nil

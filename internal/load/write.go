@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/georefresh/georefresh/internal/apply"
@@ -49,8 +48,8 @@ func (l loader) write(ctx context.Context, tx pgx.Tx, batchKey string) (apply.Lo
 	if err == nil && len(others) > 0 {
 		err = l.stageOthers(ctx, tx, others)
 	}
-	if fault.IsPermanent(err) || fault.Code(err) == pgerrcode.QueryCanceled && ctx.Err() == nil {
-		// The general way finds the row that is to blame, or else the words for the fault.
+	if fault.IsPermanent(err) || fault.Code(err) != "" && ctx.Err() == nil {
+		// The general way may not meet the fault. Or else it finds the row that is to blame, or the words for it.
 		return loaded, fmt.Errorf("%w: %w", apply.ErrDeclined, err)
 	} else if err != nil {
 		return loaded, fmt.Errorf("loading %s from %s: %w", l.Target.Layout.Target, l.Target.Layout.Source, err)
@@ -63,6 +62,8 @@ func (l loader) writePlain(ctx context.Context, tx pgx.Tx, batchKey string) (loa
 	rows, err := l.local.Select(ctx, tx, l.Selected)
 	if err != nil {
 		return loaded, nil, err
+	} else if rows == nil {
+		return loaded, nil, decline("the source cannot give it as a query")
 	}
 	plain, err := l.Plain(rows)
 	if err != nil {

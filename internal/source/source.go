@@ -7,6 +7,7 @@ package source
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/georefresh/georefresh/internal/config"
@@ -169,4 +170,13 @@ type Row struct {
 	Problem string
 	// Raw is the record as it came, where the values do not tell all. It goes into the dead letter.
 	Raw []byte
+}
+
+// Clone returns a row that outlasts the reader's buffers, and its size.
+func (r Row) Clone() (_ Row, size int) {
+	r.Values, r.Vertices, r.Raw = slices.Clone(r.Values), slices.Clone(r.Vertices), slices.Clone(r.Raw)
+	for i, value := range r.Values {
+		r.Values[i], size = slices.Clone(value), size+len(value)
+	}
+	return r, size + len(r.Raw)
 }

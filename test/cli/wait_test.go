@@ -122,7 +122,7 @@ func TestRetriesInABaselinesRangeAreSeen(t *testing.T) {
 		},
 	})
 	require.ErrorIs(t, err, context.Canceled)
-	require.Regexp(t, "^retrying Apply: .*no room", last.Trouble)
+	require.Regexp(t, "^retrying LoadRanges: .*no room", last.Trouble)
 	require.Equal(t, "reading key ranges", last.Step)
 	require.EqualValues(t, 3, last.Total)
 }

@@ -71,3 +71,26 @@ func TestSnapshotsOfGeoJSON(t *testing.T) {
 	f.drop("a.geojson", shuffled)
 	f.refresh(counts{})
 }
+
+func TestAFirstLoadKeepsTheTextOfAnIllegibleRecord(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.configure("key: [id]")
+	f.StartWorker()
+	f.drop("a.geojsonl", `{"type":"Feature","id":1,"properties":{},"geometry":{"type":"Point","coordinates":[1,2]}}`+"\n{broken}\n")
+	f.refresh(counts{Inserted: 1, Failed: 1})
+	require.Equal(t, "{broken}", f.Text("SELECT payload->>'georefresh_raw' FROM georefresh.dead_letter"))
+}
+
+func TestAFirstLoadAfterAColumnsTypeWasEdited(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.drop("a.csv", "id,zip,lon,lat\n1,1001,1,2\n2,1002,3,4\n")
+	for _, c := range []struct{ columns, target string }{{"{}", "a"}, {"{zip: text}", "a"}, {"{zip: text}", "t"}} {
+		f.Configure("p: {source: {files: 'drop/*', key: [id], columns: " + c.columns + "}, target: {table: live." + c.target + "}}")
+		stop := f.StartWorker()
+		f.Refresh("p")
+		stop()
+	}
+	require.Equal(t, "1001 1002", f.rows("zip"))
+}

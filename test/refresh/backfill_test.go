@@ -79,8 +79,9 @@ func TestAPausedPipelineAppliesNothing(t *testing.T) {
 }
 
 func TestALongBaselineContinuesAsNew(t *testing.T) {
-	f := setup(t, fill(1, 110), byTrigger, "batch: {rows: 1}", "backfill: {parallel: 2}")
-	f.refresh(counts{Batches: 110, Inserted: 110})
+	// Under this capture, each range has a child of its own.
+	f := setup(t, fill(1, 201), byTrigger+", capture: snapshot", "batch: {rows: 1}", "backfill: {parallel: 4}")
+	f.refresh(counts{Batches: 201, Inserted: 201})
 	first := f.History(workflows.HelperIDs("p", f.Text("SELECT uid FROM georefresh.pipeline"))[0], "")[0]
 	require.NotEmpty(t, first.GetWorkflowExecutionStartedEventAttributes().GetContinuedExecutionRunId())
 }

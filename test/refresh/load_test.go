@@ -12,7 +12,7 @@ import (
 )
 
 // direct is a column for a target, which tells the rows that have come past the stage.
-const direct = "direct boolean DEFAULT current_query() LIKE '%georefresh_plain%'"
+const direct = "direct boolean DEFAULT (current_query() LIKE '%georefresh_plain%')"
 
 const awkward = `
 	CREATE TYPE mood AS ENUM ('calm', 'wild');
@@ -68,7 +68,7 @@ func TestDirectLoadGivesWhatTheGeneralOneDoes(t *testing.T) {
 			near, far := r.Refresh("near"), r.Refresh("far")
 			near.Pipeline, near.ProcessingDurationMS, near.Warnings = far.Pipeline, far.ProcessingDurationMS, far.Warnings
 			require.Equal(t, far, near)
-			require.Positive(t, near.Repaired)
+			require.Positive(t, near.RowsFailed)
 			for _, query := range []string{
 				"SELECT to_jsonb(r) - 'batch_id' - 'direct', geom::bytea FROM LAYER r",
 				"SELECT active_rows, stored_rows, checksum FROM georefresh.pipeline WHERE name = 'LAYER'",
