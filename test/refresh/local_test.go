@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/georefresh/georefresh/workflows"
+
 	pipelines "github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/retention"
 	"github.com/georefresh/georefresh/internal/source"
@@ -79,4 +81,15 @@ func (f fixture) staged(p *pipelines.Pipeline, job transform.Job, reader source.
 	require.EqualValues(f.T, len(rows), f.Int("SELECT size FROM georefresh.stage WHERE number = $1 AND state = 'ready'", number))
 	require.EqualValues(f.T, len(rows), f.Int("SELECT count(DISTINCT n) FROM georefresh.stage_row WHERE stage = $1", number))
 	return rows
+}
+
+// verify streams the rows, so it sees a value as its type prints it, and not as a cast to text gives it.
+func TestALocalValueIsTheOneThatVerifySees(t *testing.T) {
+	f := setup(t, `ALTER TABLE t ADD doc xml DEFAULT '<?xml version="1.0"?><a/>', ADD host inet DEFAULT '10.0.0.1', ADD code bpchar DEFAULT 'a ';`+fill(1, 2), byTrigger)
+	f.Refresh("p")
+	f.Exec(fill(3, 4))
+	f.Refresh("p")
+	found, err := f.TryVerify(workflows.VerifyInput{Pipeline: "p"})
+	require.NoError(t, err)
+	require.Zero(t, found.Different)
 }

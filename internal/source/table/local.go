@@ -30,10 +30,14 @@ func (t *Table) Select(ctx context.Context, tx pgx.Tx, s source.Selection) (*sou
 	// By way of its text, a value is what it would be from any other server: it has
 	// no collation of its own, and is not rounded if its column's type has changed.
 	inputs := pg.List(t.Layout.Inputs, func(_ int, c layout.Input) string {
-		if t.Layout.IsShape(c) {
+		switch {
+		case t.Layout.IsShape(c):
 			return fmt.Sprintf("t.%[1]s::geometry AS %[1]s", pg.Name(c.Name))
+		case c.IsInteger(), c.Bare == "text":
+			return fmt.Sprintf(`t.%[1]s::text COLLATE "default" AS %[1]s`, pg.Name(c.Name))
 		}
-		return fmt.Sprintf(`t.%[1]s::text COLLATE "default" AS %[1]s`, pg.Name(c.Name))
+		// A type's own cast may give another text than its output function, as that of xml does.
+		return fmt.Sprintf(`CASE WHEN t.%[1]s IS DISTINCT FROM NULL THEN format('%%s', t.%[1]s) COLLATE "default" END AS %[1]s`, pg.Name(c.Name))
 	})
 	return &source.Query{Args: r.args, SQL: fmt.Sprintf(
 		`SELECT (%s) COLLATE "default" AS georefresh_key, %s AS georefresh_found, %s AS georefresh_vertices, %s FROM %s`,
