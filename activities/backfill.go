@@ -2,13 +2,13 @@ package activities
 
 import (
 	"context"
-	"sync"
 
 	"github.com/georefresh/georefresh/internal/backlog"
 	"github.com/georefresh/georefresh/internal/config"
 	"github.com/georefresh/georefresh/internal/fault"
 	"github.com/georefresh/georefresh/internal/load"
 	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/internal/relay"
 	"github.com/georefresh/georefresh/internal/smoke"
 	"github.com/georefresh/georefresh/internal/source"
 	"github.com/georefresh/georefresh/sqlc"
@@ -21,6 +21,8 @@ type PlanBackfillInput struct {
 	BBox  []float64 `json:"bbox,omitempty"`
 	// OnlyBaseline plans nothing unless a baseline is due.
 	OnlyBaseline bool `json:"only_baseline,omitempty"`
+	// Combine asks for [PlanBackfillResult.Left]; see [PlanInput.Combine].
+	Combine bool `json:"combine,omitempty"`
 }
 
 // PlanBackfillResult is the result of PlanBackfill.
@@ -48,6 +50,9 @@ func (a *Activities) PlanBackfill(ctx context.Context, in PlanBackfillInput) (Pl
 			return PlanBackfillResult{}, err
 		}
 		result := PlanBackfillResult{Plan: plan.Backlog, Baseline: baseline, Warnings: plan.Warnings}
+		if !in.Combine {
+			return result, nil
+		}
 		// A fault from here on is left to ListRanges, since a retry of this step would plan again.
 		if p, err := p.Reload(ctx); err == nil {
 			if left, err := listRanges(ctx, p, plan.Backlog); err == nil {
@@ -62,6 +67,9 @@ func (a *Activities) PlanBackfill(ctx context.Context, in PlanBackfillInput) (Pl
 type PlanInput struct {
 	Ref
 	Plan int64 `json:"plan"`
+	// Combine asks ListRanges for the fields that shorten a backfill. A workflow of an earlier
+	// release ignores those, so its history would not replay if they were in it.
+	Combine bool `json:"combine,omitempty"`
 }
 
 // ListRangesResult is the result of ListRanges.
@@ -88,7 +96,11 @@ const rangesAtOnce = 100
 // ListRanges returns the next ranges of a plan that are yet to be applied.
 func (a *Activities) ListRanges(ctx context.Context, in PlanInput) (ListRangesResult, error) {
 	return step(ctx, a, in.Ref, func(p *pipeline.Pipeline) (ListRangesResult, error) {
-		return listRanges(ctx, p, in.Plan)
+		left, err := listRanges(ctx, p, in.Plan)
+		if !in.Combine {
+			left.All, left.FirstLoad, left.Direct = false, false, false
+		}
+		return left, err
 	})
 }
 
@@ -106,9 +118,8 @@ func (a *Activities) FinishBackfill(ctx context.Context, in PlanInput) error {
 	_, err := step(ctx, a, in.Ref, func(p *pipeline.Pipeline) (struct{}, error) {
 		if p.State.Baseline == sqlc.BaselineLoading {
 			// The index is built on one core, so the others can read the load back meanwhile.
-			var reading sync.WaitGroup
-			defer reading.Wait()
-			reading.Go(func() { _ = smoke.PassLoad(ctx, p) }) // or else SmokeTest does
+			wait := relay.Go(func() { _ = smoke.PassLoad(ctx, p) }) // or else SmokeTest does
+			defer wait()
 		}
 		return struct{}{}, backlog.Finish(ctx, p, in.Plan, in.run(ctx))
 	})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/georefresh/georefresh/internal/pipeline"
 	"github.com/georefresh/georefresh/internal/reindex"
+	"github.com/georefresh/georefresh/internal/relay"
 )
 
 // CloseRunInput is the input of CloseRun.
@@ -33,7 +34,7 @@ func (a *Activities) CloseRun(ctx context.Context, in CloseRunInput) (result Clo
 	rest, stop := context.WithCancel(ctx)
 	defer stop()
 	purged := make(chan struct{})
-	go func() {
+	awaitPurges := relay.Go(func() {
 		defer close(purged)
 		left := along(ctx, "Invalidate", a.Invalidate, in.InvalidateInput)
 		if result.Invalidated = left; left == nil {
@@ -41,14 +42,14 @@ func (a *Activities) CloseRun(ctx context.Context, in CloseRunInput) (result Clo
 		} else if !left.succeeded() || left.Result.Pending+left.Result.Repurges > 0 {
 			time.AfterFunc(handOverWithin, stop)
 		}
-	}()
+	})
 
 	due := along(rest, "Reindex", a.reindexIsDue, in.Ref)
 	result.Compact = due.succeeded() && !due.Result
 	result.Tested = along(rest, "SmokeTest", func(ctx context.Context, in SmokeTestInput) (SmokeTestResult, error) {
 		return a.smokeTest(ctx, in, purged)
 	}, SmokeTestInput{Ref: in.Ref})
-	<-purged
+	awaitPurges()
 
 	if result.Compact && result.Invalidated.succeeded() && result.Tested.succeeded() && !result.Tested.Result.Stale {
 		result.Pruned = along(rest, "Prune", a.Prune, PruneInput{Ref: in.Ref, Succeeded: in.Succeeded})

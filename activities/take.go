@@ -2,12 +2,12 @@ package activities
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/georefresh/georefresh/internal/backlog"
 	"github.com/georefresh/georefresh/internal/follow"
 	"github.com/georefresh/georefresh/internal/pipeline"
+	"github.com/georefresh/georefresh/internal/relay"
 )
 
 // taker takes a following run's changes through Detect, Transform and Apply.
@@ -43,19 +43,18 @@ func (t *taker) take(ctx context.Context, p *pipeline.Pipeline, until time.Time)
 		return follow.Outcome{CaughtUp: next.CaughtUp}, t.invalidator.FindTiles(ctx, p)
 	}
 
-	var reading sync.WaitGroup
-	defer reading.Wait()
+	awaitReading := func() {}
 	beside, stop := context.WithCancel(ctx)
-	defer stop()
+	defer func() { stop(); awaitReading() }()
 	if next.More && t.rounds.TryAcquire(1) { // only with a turn that no other pipeline waits for
-		reading.Go(func() {
+		awaitReading = relay.Go(func() {
 			defer t.rounds.Release(1)
 			t.readAhead(beside, next.BatchKey)
 		})
 	}
 	outcome, err := t.apply(ctx, p, ApplyInput{Ref: t.ref, Change: next.Change, BatchKey: next.BatchKey, Until: until})
 	if err == nil {
-		reading.Wait()
+		awaitReading()
 	}
 	return outcome, err
 }

@@ -67,7 +67,7 @@ func (r *run) backfill(ctx workflow.Context, in BackfillInput) error {
 func (r *run) plan(ctx workflow.Context, in BackfillInput) error {
 	r.report(ctx, "planning key ranges")
 	planned, err := call[activities.PlanBackfillResult](ctx, long, steps.PlanBackfill,
-		activities.PlanBackfillInput{Ref: r.Ref, Where: in.Where, BBox: in.BBox, OnlyBaseline: r.OnlyBaseline})
+		activities.PlanBackfillInput{Ref: r.Ref, Where: in.Where, BBox: in.BBox, OnlyBaseline: r.OnlyBaseline, Combine: true})
 	r.Plan, r.Backfilled = planned.Plan, planned.Plan == 0
 	r.OnlyBaseline = r.OnlyBaseline || planned.Baseline // a baseline covers whatever was asked for
 	r.warn(planned.Warnings...)
@@ -79,7 +79,7 @@ func (r *run) plan(ctx workflow.Context, in BackfillInput) error {
 
 // nextRound asks the database which ranges are left, so a crash loses only those in flight.
 func (r *run) nextRound(ctx workflow.Context) error {
-	left, err := call[activities.ListRangesResult](ctx, ordinary, steps.ListRanges, activities.PlanInput{Ref: r.Ref, Plan: r.Plan})
+	left, err := call[activities.ListRangesResult](ctx, ordinary, steps.ListRanges, activities.PlanInput{Ref: r.Ref, Plan: r.Plan, Combine: true})
 	if err != nil {
 		return err
 	}

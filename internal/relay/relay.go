@@ -44,3 +44,10 @@ func (r *Relay) Wait() error {
 	}
 	return r.err
 }
+
+// Go runs one function beside the caller, who must call wait, and may do so again.
+func Go(fn func()) (wait func()) {
+	var r Relay
+	_ = r.Pass(func() error { fn(); return nil })
+	return func() { _ = r.Wait() }
+}

@@ -150,3 +150,15 @@ func TestShortRunsTakeFewActivities(t *testing.T) {
 	require.Equal(t, []string{"Prepare"}, taken(), "and the first has left no loose end")
 	f.requireSound()
 }
+
+// In a rolling upgrade, a new worker takes the steps of a workflow that an old one runs.
+func TestABackfillThatAsksForNoShortcutIsToldOfNone(t *testing.T) {
+	h := setupByHand(t, settings{}, 3)
+	h.prepare()
+	planned := do[activities.PlanBackfillResult](h, h.steps.PlanBackfill, activities.PlanBackfillInput{Ref: h.ref})
+	require.Nil(t, planned.Left)
+	for _, combine := range []bool{false, true} {
+		left := do[activities.ListRangesResult](h, h.steps.ListRanges, activities.PlanInput{Ref: h.ref, Plan: planned.Plan, Combine: combine})
+		require.Equal(t, combine, left.All)
+	}
+}
