@@ -62,7 +62,7 @@ With --sql, the errors that the SQL mends do not count.`,
 func checkVerdict(c *config.Config, report *check.Report) error {
 	switch errs := report.Count(check.Error); {
 	case report.Unreachable:
-		return errors.New("the check is not complete, since a database did not answer")
+		return errors.New("the check is not complete, since a server did not answer")
 	case errs > 0:
 		return &config.Error{Path: c.Path, Problems: []config.Problem{{Text: "the check found " + counted(int64(errs), "error", "errors")}}}
 	}

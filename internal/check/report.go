@@ -30,7 +30,7 @@ type Finding struct {
 type Report struct {
 	Pipelines []string  `json:"pipelines"`
 	Findings  []Finding `json:"findings"`
-	// Unreachable is set if a database did not answer, so that more may be wrong.
+	// Unreachable is set if a database or a broker did not answer, so that more may be wrong.
 	Unreachable bool `json:"unreachable"`
 
 	parts []*part
