@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	bareCopy       = "a bare COPY into the same table"
+	bareCopy       = "a bare COPY"
 	positionsTopic = "positions"
 	// pointsPerSecond is the reach.
 	pointsPerSecond = 50_000
