@@ -69,6 +69,8 @@ func TestDirectLoadGivesWhatTheGeneralOneDoes(t *testing.T) {
 			near.Pipeline, near.ProcessingDurationMS, near.Warnings = far.Pipeline, far.ProcessingDurationMS, far.Warnings
 			require.Equal(t, far, near)
 			require.Positive(t, near.RowsFailed)
+			// The bow tie is repaired into two parts, which a column of single polygons refuses.
+			require.Equal(t, !strings.Contains(c.columns, "(Polygon"), near.Repaired > 0)
 			for _, query := range []string{
 				"SELECT to_jsonb(r) - 'batch_id' - 'direct', geom::bytea FROM LAYER r",
 				"SELECT active_rows, stored_rows, checksum FROM georefresh.pipeline WHERE name = 'LAYER'",
